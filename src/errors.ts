@@ -1,0 +1,111 @@
+/** Whether the vendor charges for an attempt. `"maybe"` is counted as if it did. */
+export type Billed = "yes" | "no" | "maybe";
+
+/** Why an adapter has no answer. Every kind fails over to the next provider. */
+export type FailureKind = "unavailable" | "throttled" | "out_of_credit" | "unauthorized" | "unsupported" | "rejected";
+
+/** How an attempt ended. */
+export type AttemptResult = "ok" | FailureKind | "timeout" | "cancelled";
+
+/** One request to one provider. */
+export interface Attempt {
+  provider: string;
+  result: AttemptResult;
+  billed: Billed;
+  durationMs: number;
+  /** The HTTP status of a failure. */
+  status?: number;
+  /** The vendor's code for a failure, if it is short and holds no input value. */
+  code?: string;
+  /** The vendor's id for the request, under the same rule. */
+  reference?: string;
+}
+
+export type ErrorCode =
+  | "INVALID_INPUT"
+  | "UNKNOWN_SOURCE"
+  | "SOURCE_CLOSED"
+  | "QUOTA_EXCEEDED"
+  | "NO_PROVIDER"
+  | "ALL_FAILED"
+  | "DEADLINE_EXCEEDED"
+  | "ABORTED"
+  | "OVERLOADED"
+  | "STORE_UNAVAILABLE"
+  | "SHUT_DOWN"
+  | "INVALID_CONFIG"
+  | "CONFLICT";
+
+/** Why a provider named by a source cannot be tried now. */
+export type SkipReason = "zero_weight" | "no_adapter" | "closed" | "full" | "parked" | "resting" | "busy";
+
+/** One thing wrong with an input, an option or a row. The message never repeats personal data. */
+export interface Issue {
+  /** The field's path, such as `idNumber`; empty for the value as a whole. */
+  field: string;
+  message: string;
+}
+
+export interface ErrorDetails {
+  attempts?: readonly Attempt[];
+  requestId?: string;
+  resetsAt?: Date;
+  reasons?: Readonly<Record<string, SkipReason>>;
+  issues?: readonly Issue[];
+  cause?: unknown;
+}
+
+/** Every error that the library throws at its caller. Branch on `code`. */
+export class VerimuxError extends Error {
+  override readonly name = "VerimuxError";
+  readonly code: ErrorCode;
+  /** The attempts made before the call failed, in order. */
+  readonly attempts: readonly Attempt[];
+  declare readonly requestId?: string;
+  /** With `QUOTA_EXCEEDED`: when the source has room again. */
+  declare readonly resetsAt?: Date;
+  /** With `NO_PROVIDER`: why each provider was out. */
+  declare readonly reasons?: Readonly<Record<string, SkipReason>>;
+  /** With `INVALID_INPUT` and `INVALID_CONFIG`: each field that is wrong, and why. */
+  declare readonly issues?: readonly Issue[];
+
+  constructor(code: ErrorCode, message: string, { cause, attempts = [], ...details }: ErrorDetails = {}) {
+    super(message, cause === undefined ? undefined : { cause });
+    this.code = code;
+    this.attempts = attempts;
+    Object.assign(this, details);
+  }
+}
+
+export interface ProviderErrorOptions {
+  /** Default: `"maybe"` for `unavailable`, otherwise `"no"`. */
+  billed?: Billed;
+  /** With `throttled`: how long the vendor asks to be left alone. */
+  retryAfterMs?: number;
+  /** The HTTP status. */
+  status?: number;
+  /** The vendor's code for the failure. */
+  code?: string;
+  /** The vendor's id for the request. */
+  reference?: string;
+}
+
+/** What an adapter throws to report a failure. It takes no message, because vendors' text echoes personal data. */
+export class ProviderError extends Error {
+  override readonly name = "ProviderError";
+  readonly kind: FailureKind;
+  readonly billed: Billed;
+  declare readonly retryAfterMs?: number;
+  declare readonly status?: number;
+  declare readonly code?: string;
+  declare readonly reference?: string;
+
+  constructor(kind: FailureKind, { billed, retryAfterMs, status, code, reference }: ProviderErrorOptions = {}) {
+    super(`The provider failed: ${kind}`);
+    this.kind = kind;
+    this.billed = billed ?? (kind === "unavailable" ? "maybe" : "no");
+    for (const [key, value] of Object.entries({ retryAfterMs, status, code, reference })) {
+      if (value !== undefined) Object.assign(this, { [key]: value });
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import type { Billed } from "./errors.js";
+
+/** What an adapter is told about the attempt that it makes. */
+export interface CallContext {
+  /** Aborted on a timeout, the deadline, the caller's abort, or when a hedged twin has answered. */
+  readonly signal: AbortSignal;
+  /** The same for every attempt of one call, so it can serve as an idempotency key. */
+  readonly requestId: string;
+}
+
+/** Fields that the engine reads from an answer, when the answer is an object that has them. */
+export interface Billing {
+  /** Default: `"yes"`. */
+  billed?: Billed;
+  /** The vendor's id for the request. It goes into the ledger if it is short and holds no input value. */
+  reference?: string;
+}
+
+/** An adapter for one paid vendor. It resolves to the answer, or throws a `ProviderError`. */
+export interface Provider<Input, Answer> {
+  call(input: Input, context: CallContext): Promise<Answer> | Answer;
+}

@@ -1,0 +1,19 @@
+import type { z } from "zod";
+import { type Issue, VerimuxError } from "./errors.js";
+
+/** An error that names each wrong field and its cause. `what` says whose fields they are. */
+export function invalid(code: "INVALID_CONFIG" | "INVALID_INPUT", what: string, issues: Issue[]): VerimuxError {
+  const causes = issues.map(({ field, message }) => (field ? `${field}: ${message}` : message));
+  return new VerimuxError(code, `Invalid ${what}: ${causes.join("; ")}`, { issues });
+}
+
+export function issuesOf(error: z.core.$ZodError): Issue[] {
+  return error.issues.map(({ path, message }) => ({ field: path.map(String).join("."), message }));
+}
+
+/** Parses options or a row, or throws `INVALID_CONFIG`. */
+export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw invalid("INVALID_CONFIG", what, issuesOf(parsed.error));
+}

@@ -1,0 +1,149 @@
+import { z } from "zod";
+import { type Billed, ProviderError } from "../errors.js";
+import { withoutText } from "../privacy.js";
+import type { CallContext, Provider } from "../provider.js";
+import { parseConfig } from "../validate.js";
+import { encodeFields, type Fields, FORM } from "./encode.js";
+import type { HttpRequest, HttpResponse } from "./message.js";
+import { httpUrl } from "./options.js";
+import { isSuccess, statusFailure } from "./status.js";
+import { send } from "./transport.js";
+
+/** What one request carries. Give at most one of `json`, `form` and `body`. */
+export interface RequestParts {
+  /** Added to the query that `url` already has. */
+  query?: Fields;
+  json?: unknown;
+  form?: Fields;
+  /** Sent as it is, for a vendor that signs the exact text. Name its content type in `headers`. */
+  body?: string;
+  /** For this request only, such as a signature. */
+  headers?: Record<string, string>;
+}
+
+export interface HttpProviderOptions<Input, Answer> {
+  url: string;
+  /** Default: POST when the request has a body, else GET. */
+  method?: string;
+  headers?: Record<string, string>;
+  request(input: Input, context: CallContext): RequestParts | Promise<RequestParts>;
+  /** Reads a 2xx: gives the answer, or throws a `ProviderError`. */
+  response(response: HttpResponse, input: Input): Answer | Promise<Answer>;
+  /** Reads any other status: gives an answer, throws a `ProviderError`, or gives undefined to go by the status. */
+  otherStatus?(
+    response: HttpResponse,
+    input: Input,
+  ): NoInfer<Answer> | undefined | Promise<NoInfer<Answer> | undefined>;
+}
+
+/** The input when nothing says otherwise: what `verify()` passes. */
+interface Person {
+  name: string;
+  idNumber: string;
+  mobile?: string;
+}
+
+const callback = z.custom((value) => typeof value === "function", "must be a function");
+const headers = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+  z
+    .string({ error: "must be a string" })
+    .trim()
+    .regex(/^[\t\x20-\x7e]*$/, "must be printable ASCII"),
+);
+const optionsSchema = z.strictObject({
+  url: httpUrl.refine((url) => !url.includes("#"), "must have no fragment"),
+  method: z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum(["GET", "POST", "PUT", "PATCH", "DELETE"]))
+    .optional(),
+  headers: headers.optional(),
+  request: callback,
+  response: callback,
+  otherStatus: callback.optional(),
+});
+type Target = Pick<z.output<typeof optionsSchema>, "url" | "method" | "headers">;
+
+const fields = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.undefined()])).optional();
+const partsSchema = z
+  .strictObject({
+    query: fields,
+    json: z.unknown().optional(),
+    form: fields,
+    body: z.string().optional(),
+    headers: headers.optional(),
+  })
+  .refine(({ json, form, body }) => [json, form, body].filter((part) => part !== undefined).length <= 1);
+
+function assemble(target: Target, parts: RequestParts, signal: AbortSignal): HttpRequest {
+  const { query, json, form, body: text, headers } = partsSchema.parse(parts);
+  const search = query ? encodeFields(query) : "";
+  const body = form ? encodeFields(form) : json === undefined ? text : JSON.stringify(json);
+  const type = form ? FORM : json === undefined ? undefined : "application/json";
+  return {
+    method: target.method ?? (body === undefined ? "GET" : "POST"),
+    url: search ? `${target.url}${target.url.includes("?") ? "&" : "?"}${search}` : target.url,
+    headers: { ...(type && { "content-type": type }), ...target.headers, ...headers },
+    body,
+    signal,
+  };
+}
+
+/** For a person with a mobile: a copy that notes whether the mobile is ever read. */
+function watchMobile<Input>(input: Input): { input: Input; dropped: boolean } {
+  const { idNumber, mobile } = (input ?? {}) as Partial<Person>;
+  if (idNumber === undefined || mobile === undefined) return { input, dropped: false };
+  const watch = {
+    dropped: true,
+    input: {
+      ...input,
+      get mobile() {
+        watch.dropped = false;
+        return mobile;
+      },
+    },
+  };
+  return watch;
+}
+
+/** What the user's own functions throw may quote the input or the vendor's body, so only its frames are kept. */
+function asFailure(thrown: unknown, input: unknown, billed: Billed, code: string): ProviderError {
+  if (thrown instanceof ProviderError) return thrown;
+  return Object.assign(new ProviderError("unavailable", { billed, code }), { cause: withoutText(thrown, input) });
+}
+
+/**
+ * An adapter for any HTTP vendor. Given a person with a `mobile` that `request` never reads, it reports
+ * `unsupported` and sends nothing, so that a three-element check is never answered by a two-element one.
+ */
+export function httpProvider<Input = Person, const Answer = unknown>(
+  options: HttpProviderOptions<Input, Answer>,
+): Provider<Input, Answer> {
+  const target = parseConfig(optionsSchema, options, "httpProvider options");
+  return {
+    async call(input, context) {
+      const watch = watchMobile(input);
+      let request: HttpRequest;
+      try {
+        request = assemble(target, await options.request(watch.input, context), context.signal);
+      } catch (thrown) {
+        throw asFailure(thrown, input, "no", "REQUEST_NOT_BUILT");
+      }
+      if (watch.dropped) throw new ProviderError("unsupported", { code: "MOBILE_NOT_SENT" });
+
+      const response = await send(request);
+      try {
+        if (isSuccess(response)) return await options.response(response, input);
+        const answer = await options.otherStatus?.(response, input);
+        if (answer !== undefined) return answer;
+      } catch (thrown) {
+        // An `otherStatus` that trips over an error page leaves the status to speak for itself.
+        if (thrown instanceof ProviderError || isSuccess(response)) {
+          throw asFailure(thrown, input, "maybe", "RESPONSE_NOT_READ");
+        }
+      }
+      throw statusFailure(response);
+    },
+  };
+}

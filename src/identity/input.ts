@@ -1,0 +1,42 @@
+import { z } from "zod";
+import type { Billing, Provider } from "../provider.js";
+import { cleanIdNumber, cleanMobile, cleanName, Refusal } from "./rules.js";
+
+/** A person to check, as an adapter gets it: already cleaned. */
+export interface IdentityInput {
+  name: string;
+  /** 18 characters, with an upper-case X. */
+  idNumber: string;
+  /** 11 digits. When it is there, all three elements must be checked. */
+  mobile?: string;
+}
+
+export type Outcome = "match" | "mismatch" | "not_found";
+export type IdentityAnswer = { outcome: Outcome } & Billing;
+export type IdentityProvider = Provider<IdentityInput, IdentityAnswer>;
+
+function cleanedBy<Raw, Clean>(clean: (raw: Raw) => Clean | Refusal) {
+  return (raw: Raw, context: z.RefinementCtx): Clean => {
+    const cleaned = clean(raw);
+    if (!(cleaned instanceof Refusal)) return cleaned;
+    context.addIssue({ code: "custom", message: cleaned.cause, input: undefined });
+    return z.NEVER;
+  };
+}
+
+const text = (ifNumber = "must be a string") =>
+  z.string({
+    error: ({ input }) => {
+      if (input === undefined || input === null) return "is missing";
+      return typeof input === "number" ? ifNumber : "must be a string";
+    },
+  });
+
+/** Checks a person's details and cleans them as people type them. Its messages never repeat a value. */
+export const identityInput = z.strictObject({
+  name: text().transform(cleanedBy(cleanName)),
+  idNumber: text("must be a string: as a number its last digits were lost, as they are in spreadsheets").transform(
+    cleanedBy(cleanIdNumber),
+  ),
+  mobile: text().nullable().transform(cleanedBy(cleanMobile)).optional(),
+}) satisfies z.ZodType<IdentityInput>;

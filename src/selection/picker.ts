@@ -42,8 +42,10 @@ const everyone: Allowed = () => true;
 
 function weightsOf(given: unknown): Weight[] {
   if (!Array.isArray(given) && !isRecord(given)) return parseWeights(given as string);
-  const pairs = Array.isArray(given) ? given.map((entry) => [entry?.name, entry?.weight]) : Object.entries(given);
-  const weights = Array.from(pairs, ([name, weight] = [], index) => {
+  const pairs = Array.isArray(given)
+    ? Array.from(given, (entry) => [entry?.name, entry?.weight])
+    : Object.entries(given);
+  const weights = pairs.map(([name, weight], index) => {
     if (typeof name !== "string") refuse("picker", `weights.${index}`, "expected { name, weight }");
     return { name, weight: checkAmount("picker", `weights.${name}`, weight) };
   });

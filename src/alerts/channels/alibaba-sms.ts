@@ -1,0 +1,130 @@
+import { z } from "zod";
+import { signAcs3 } from "../../http/acs3.js";
+import { credential, endpoint } from "../../http/options.js";
+import { isSuccess } from "../../http/status.js";
+import { safeToken } from "../../privacy.js";
+import { parseConfig } from "../../validate.js";
+import type { Alert, Language } from "../alert.js";
+import { type Channel, ChannelError } from "../channel.js";
+import { eventName, flatten, formatTime } from "../message.js";
+import { deliver, pacedChannel, type Refusal, refused } from "./delivery.js";
+import { cut, type LanguageOption, language, languageOf, mobileOf, namesOf, runLength } from "./text.js";
+
+/** The variables that a template may use. One that does not apply to an alert is `-`. */
+export type SmsVariables = Record<"name" | "event" | "used" | "limit" | "resets" | "runs_out", string>;
+
+export interface AlibabaSmsOptions extends LanguageOption {
+  accessKeyId: string;
+  accessKeySecret: string;
+  /** Only with temporary credentials. */
+  securityToken?: string;
+  /** An approved sender name. */
+  signName: string;
+  /** An approved template, such as `SMS_123456789`. */
+  templateCode: string;
+  /** For a template whose variables have other names. */
+  templateParams?(variables: SmsVariables, alert: Alert): Record<string, string>;
+  /** Gets the alerts of rows that have no usable `contactMobile`. */
+  fallbackTo?: string;
+  /** Default: `https://dysmsapi.aliyuncs.com`. */
+  endpoint?: string;
+}
+
+const schema = z.strictObject({
+  accessKeyId: credential,
+  accessKeySecret: credential,
+  securityToken: credential.optional(),
+  signName: z.string().trim().min(1).max(100),
+  templateCode: credential,
+  templateParams: z
+    .custom<NonNullable<AlibabaSmsOptions["templateParams"]>>(
+      (value) => typeof value === "function",
+      "must be a function",
+    )
+    .optional(),
+  fallbackTo: z.string().refine(mobileOf, "must be one mobile number").optional(),
+  endpoint: endpoint.default("https://dysmsapi.aliyuncs.com"),
+  language,
+});
+
+const SERVICE = "Alibaba SMS";
+const MAX_VARIABLE_LENGTH = 35;
+/** A number gets 50 messages a day. More alerts than this in a row, of one kind for one number, go as one summary. */
+const MAX_SEPARATE = 5;
+
+const CAPPED: Refusal = { why: "the account's sending cap is reached", retryAfterMs: 3_600_000 };
+const NO_BALANCE: Refusal = { why: "the account has no balance" };
+const THROTTLED: Refusal = { why: "too many requests", retryAfterMs: 5000 };
+const CODES = new Map<string | undefined, Refusal>([
+  ["InvalidAccessKeyId.NotFound", { why: "the access key is unknown" }],
+  ["SignatureDoesNotMatch", { why: "the access key's secret is wrong" }],
+  ["isp.RAM_PERMISSION_DENY", { why: "the access key may not send SMS" }],
+  ["isv.AMOUNT_NOT_ENOUGH", NO_BALANCE],
+  // Only this number is over its limit, so the channel goes on.
+  ["isv.BUSINESS_LIMIT_CONTROL", { why: "too many messages to this number" }],
+  ["isv.DAY_LIMIT_CONTROL", CAPPED],
+  ["isv.DENY_IP_RANGE", { why: "this IP address is not allowed" }],
+  ["isv.MOBILE_NUMBER_ILLEGAL", { why: "the number is not valid", permanent: true }],
+  ["isv.MONTH_LIMIT_CONTROL", CAPPED],
+  ["isv.OUT_OF_SERVICE", NO_BALANCE],
+  ["isv.SMS_CONTENT_ILLEGAL", { why: "the content was refused" }],
+  ["isv.SMS_SIGN_ILLEGAL", { why: "the sender name is not approved" }],
+  ["isv.SMS_TEMPLATE_ILLEGAL", { why: "the template is not approved" }],
+  ["isv.TEMPLATE_MISSING_PARAMETERS", { why: "the template has a variable that was not given" }],
+]);
+
+const answer = z.object({ Code: z.string() });
+
+function variablesOf(alerts: readonly [Alert, ...Alert[]], language: Language): SmsVariables {
+  const [{ type, used, limit, resetsAt, runsOutAt, timeZone }] = alerts;
+  return {
+    name: namesOf(alerts, language, MAX_VARIABLE_LENGTH),
+    event: eventName(type, language),
+    used: String(used ?? "-"),
+    limit: String(limit ?? "-"),
+    resets: resetsAt ? formatTime(resetsAt, timeZone) : "-",
+    runs_out: runsOutAt ? formatTime(runsOutAt, timeZone) : "-",
+  };
+}
+
+const fitted = (value: string) => cut(flatten(String(value)), (text) => text.length <= MAX_VARIABLE_LENGTH);
+
+/** Alerts by Alibaba Cloud SMS, through an approved template, to the row's `contactMobile`. */
+export function alibabaSms(options: AlibabaSmsOptions): Channel {
+  const { signName, templateCode, templateParams, fallbackTo, endpoint, language, ...credentials } = parseConfig(
+    schema,
+    options,
+    "alibabaSms options",
+  );
+  const recipientOf = ({ contact }: Alert) => (mobileOf(contact.mobile) ?? mobileOf(fallbackTo))?.replace("+", "");
+
+  return pacedChannel({
+    service: "sms",
+    identity: credentials.accessKeyId,
+    intervalMs: 100,
+    fit(alerts) {
+      const alike = runLength(alerts, (alert) => recipientOf(alert)?.concat(alert.type));
+      return alike > MAX_SEPARATE ? alike : 1;
+    },
+    async send(alerts, signal) {
+      const [first] = alerts;
+      const to = recipientOf(first);
+      if (!to) throw new ChannelError("The row has no usable contactMobile", { permanent: true });
+      const variables = variablesOf(alerts, languageOf(first, language));
+      const params = Object.entries(templateParams?.(variables, first) ?? variables);
+      const query = {
+        PhoneNumbers: to,
+        SignName: signName,
+        TemplateCode: templateCode,
+        TemplateParam: JSON.stringify(Object.fromEntries(params.map(([name, value]) => [name, fitted(value)]))),
+        OutId: first.id,
+      };
+      const request = signAcs3(credentials, { endpoint, action: "SendSms", version: "2017-05-25", query });
+      const response = await deliver(SERVICE, { ...request, signal });
+      const given = answer.safeParse(response.body).data?.Code;
+      if (given === "OK" && isSuccess(response)) return;
+      const known = given?.includes("Throttling") ? THROTTLED : CODES.get(given);
+      throw refused(SERVICE, response, safeToken(given, [credentials, to]), known);
+    },
+  });
+}

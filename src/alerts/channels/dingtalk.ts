@@ -1,0 +1,68 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { credential, httpUrl } from "../../http/options.js";
+import { parseConfig } from "../../validate.js";
+import type { Channel } from "../channel.js";
+import type { Refusal } from "./delivery.js";
+import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
+import { type LanguageOption, language } from "./text.js";
+
+export interface DingtalkOptions extends LanguageOption {
+  /** The robot's webhook address, with its `access_token`. */
+  url: string;
+  /** The robot's signing secret (`SEC...`), if it demands a signature. */
+  secret?: string;
+  /** The robot's keyword, if it demands one. */
+  keyword?: string;
+}
+
+const schema = z.strictObject({ url: httpUrl, secret: credential.optional(), keyword, language });
+
+const BLOCKED: Refusal = { why: "the robot is blocked for sending too fast", retryAfterMs: 605_000 };
+const UNKNOWN: Refusal = { why: "no robot has this access token" };
+const CONTENT: Refusal = { why: "the content was refused" };
+const CODES: Record<number, Refusal> = {
+  [-1]: { why: "the service is busy" },
+  130101: BLOCKED,
+  300005: UNKNOWN,
+  310000: { why: "the robot's signature, keyword or IP address check failed" },
+  400013: { why: "the group was dissolved" },
+  400101: UNKNOWN,
+  400102: { why: "the robot is disabled" },
+  400106: UNKNOWN,
+  410100: BLOCKED,
+  430101: CONTENT,
+  430102: CONTENT,
+  430103: CONTENT,
+  430104: CONTENT,
+};
+
+/** Alerts to a DingTalk group's custom robot, mentioning the contact's mobile. */
+export function dingtalk(options: DingtalkOptions): Channel {
+  const { url, secret, ...wording } = parseConfig(schema, options, "dingtalk options");
+
+  function signedUrl(): string {
+    if (!secret) return url;
+    const signed = new URL(url);
+    const timestamp = String(Date.now());
+    signed.searchParams.set("timestamp", timestamp);
+    signed.searchParams.set("sign", createHmac("sha256", secret).update(`${timestamp}\n${secret}`).digest("base64"));
+    return signed.href;
+  }
+
+  return robotChannel({
+    ...wording,
+    service: "DingTalk",
+    identity: new URL(url).searchParams.get("access_token") ?? url,
+    // The service allows 20 messages a minute and 20,000 bytes.
+    intervalMs: 3300,
+    limit: { of: "body", bytes: 19_000 },
+    escape: inert,
+    mentions: true,
+    request: (content, atMobiles) => ({
+      url: signedUrl(),
+      payload: { msgtype: "text", text: { content }, at: { atMobiles, isAtAll: false } },
+    }),
+    failure: codedFailure("DingTalk", "errcode", CODES),
+  });
+}

@@ -1,0 +1,51 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { credential, httpUrl } from "../../http/options.js";
+import { parseConfig } from "../../validate.js";
+import type { Channel } from "../channel.js";
+import type { Refusal } from "./delivery.js";
+import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
+import { type LanguageOption, language } from "./text.js";
+
+export interface FeishuOptions extends LanguageOption {
+  /** The bot's webhook address, on Feishu or Lark. */
+  url: string;
+  /** The bot's signing secret, if it demands a signature. */
+  secret?: string;
+  /** The bot's keyword, if it demands one. */
+  keyword?: string;
+}
+
+const schema = z.strictObject({ url: httpUrl, secret: credential.optional(), keyword, language });
+
+const THROTTLED: Refusal = { why: "too many messages", retryAfterMs: 20_000 };
+const CODES: Record<number, Refusal> = {
+  9499: { why: "the request was malformed" },
+  11232: THROTTLED,
+  19021: { why: "the signature is wrong, or the clock is off" },
+  19022: { why: "this IP address is not allowed" },
+  19024: { why: "the bot's keyword is missing" },
+  99991400: THROTTLED,
+};
+
+/** Unlike DingTalk's: the text is the key, the message is empty, and the time is in seconds. */
+function signature(secret: string) {
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  return { timestamp, sign: createHmac("sha256", `${timestamp}\n${secret}`).digest("base64") };
+}
+
+/** Alerts to a Feishu or Lark group's custom bot. */
+export function feishu(options: FeishuOptions): Channel {
+  const { url, secret, ...wording } = parseConfig(schema, options, "feishu options");
+  return robotChannel({
+    ...wording,
+    service: "Feishu",
+    identity: new URL(url).pathname,
+    // The service allows 100 messages a minute, 5 a second and 20 KB.
+    intervalMs: 700,
+    limit: { of: "body", bytes: 19_000 },
+    escape: inert,
+    request: (text) => ({ url, payload: { ...(secret && signature(secret)), msg_type: "text", content: { text } } }),
+    failure: codedFailure("Feishu", "code", CODES),
+  });
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { credential, httpUrl } from "../../http/options.js";
+import { isSuccess } from "../../http/status.js";
+import { parseConfig } from "../../validate.js";
+import type { Channel } from "../channel.js";
+import { deliver, JSON_TYPE, type Refusal, refused } from "./delivery.js";
+import { type LanguageOption, language, lineOf } from "./text.js";
+
+export interface WebhookOptions extends LanguageOption {
+  url: string;
+  /** `whsec_` and the Base64 of at least 16 random bytes. The receiver checks signatures with the same one. */
+  secret: string;
+}
+
+const SECRET = "must be whsec_ and the Base64 of at least 16 random bytes, as from `openssl rand -base64 32`";
+
+const schema = z.strictObject({
+  url: httpUrl,
+  secret: credential
+    .transform((secret) => secret.replace(/^whsec_/, ""))
+    .refine((key) => z.base64().safeParse(key).success && Buffer.byteLength(key, "base64") >= 16, SECRET),
+  language,
+});
+
+const GONE: Refusal = { why: "the receiver wants no more", permanent: true };
+
+/** Alerts as JSON to a URL of yours, signed as Standard Webhooks says. */
+export function webhook(options: WebhookOptions): Channel {
+  const { url, secret, language } = parseConfig(schema, options, "webhook options");
+  return {
+    async send(alert, { signal }) {
+      const { Webhook } = await import("standardwebhooks");
+      const data = { ...alert, message: lineOf(alert, language) };
+      const body = JSON.stringify({ type: alert.type, timestamp: alert.at, data });
+      // The time of this delivery, not of the alert: receivers refuse old timestamps, and a retry may be hours late.
+      const now = new Date();
+      const headers = {
+        ...JSON_TYPE,
+        "webhook-id": alert.id,
+        "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+        "webhook-signature": new Webhook(secret).sign(alert.id, now, body),
+      };
+      const response = await deliver("The webhook", { method: "POST", url, headers, body, signal });
+      if (isSuccess(response)) return;
+      throw refused("The webhook", response, undefined, response.status === 410 ? GONE : undefined);
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { httpUrl } from "../../http/options.js";
+import { parseConfig } from "../../validate.js";
+import type { Channel } from "../channel.js";
+import type { Refusal } from "./delivery.js";
+import { codedFailure, inert, robotChannel } from "./robot.js";
+import { type LanguageOption, language } from "./text.js";
+
+export interface WecomOptions extends LanguageOption {
+  /** The robot's webhook address, with its `key`. */
+  url: string;
+}
+
+const schema = z.strictObject({ url: httpUrl, language });
+
+const CODES: Record<number, Refusal> = {
+  45009: { why: "too many messages", retryAfterMs: 61_000 },
+  93000: { why: "no robot has this key" },
+};
+
+/** Alerts to a WeCom group robot, mentioning the contact's mobile. */
+export function wecom(options: WecomOptions): Channel {
+  const { url, ...wording } = parseConfig(schema, options, "wecom options");
+  return robotChannel({
+    ...wording,
+    service: "WeCom",
+    identity: new URL(url).searchParams.get("key") ?? url,
+    // The service allows 20 messages a minute.
+    intervalMs: 3300,
+    limit: { of: "text", bytes: 2048 },
+    escape: inert,
+    mentions: true,
+    request: (content, mobiles) => ({
+      url,
+      payload: { msgtype: "text", text: { content, mentioned_mobile_list: mobiles } },
+    }),
+    failure: codedFailure("WeCom", "errcode", CODES),
+  });
+}

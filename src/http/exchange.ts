@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { TLSSocket } from "node:tls";
-import { getAdapter, type InternalAxiosRequestConfig } from "axios";
+import { AxiosHeaders, getAdapter } from "axios";
 import { ProviderError } from "../errors.js";
 import { agentsFor, avoidReuse } from "./agents.js";
 import { type HttpRequest, type HttpResponse, STALE_SOCKET } from "./message.js";
@@ -76,13 +76,14 @@ export async function exchange({ method, url, headers, body, signal }: HttpReque
     response = await adapter({
       method,
       url,
+      headers: new AxiosHeaders(),
       data: body,
       signal,
       transport: wire,
       httpAgent: agents.http,
       httpsAgent: agents.https,
       maxContentLength: MAX_RESPONSE_BYTES,
-    } as InternalAxiosRequestConfig);
+    });
   } catch (error) {
     const code = codeOf(error);
     // The vendor may have closed the idle socket, or read the request and died. Nothing tells the two apart.

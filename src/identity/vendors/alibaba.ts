@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { signAcs3 } from "../../http/acs3.js";
+import { credential, endpoint } from "../../http/options.js";
+import { type HttpResponse, send } from "../../http/transport.js";
+import { parseConfig } from "../../validate.js";
+import type { IdentityProvider } from "../input.js";
+import {
+  BAD_INPUT,
+  type CodeTable,
+  conclude,
+  DOWN,
+  DOWN_MAYBE_BILLED,
+  lookUp,
+  lookUpFamily,
+  MATCH,
+  MISMATCH,
+  NO_ACCESS,
+  NO_CREDIT,
+  NOT_THIS_PERSON,
+  type Reading,
+  THROTTLED,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
+
+export interface AlibabaOptions {
+  accessKeyId: string;
+  accessKeySecret: string;
+  /** Only with temporary credentials. */
+  securityToken?: string;
+  /** Default: `https://cloudauth.aliyuncs.com`. */
+  endpoint?: string;
+}
+
+const optionsSchema = z.strictObject({
+  accessKeyId: credential,
+  accessKeySecret: credential,
+  securityToken: credential.optional(),
+  endpoint: endpoint.prefault("https://cloudauth.aliyuncs.com"),
+});
+
+const VERDICTS: CodeTable = { 1: MATCH, 2: MISMATCH, 3: ["not_found", "no"] };
+
+const ERRORS: CodeTable = {
+  // The service's codes look like HTTP statuses, and mean other things.
+  400: BAD_INPUT,
+  401: BAD_INPUT,
+  402: DOWN,
+  403: NOT_THIS_PERSON,
+  405: NOT_THIS_PERSON,
+  410: NO_ACCESS,
+  411: NO_ACCESS,
+  412: NO_CREDIT,
+  500: DOWN_MAYBE_BILLED,
+  // The gateway's.
+  InvalidAccessKeyId: NO_ACCESS,
+  InvalidSecurityToken: NO_ACCESS,
+  InvalidTimeStamp: NO_ACCESS,
+  SignatureDoesNotMatch: NO_ACCESS,
+  IncompleteSignature: NO_ACCESS,
+  SignatureNonceUsed: DOWN,
+  InvalidApi: DOWN,
+  ServiceUnavailable: DOWN,
+};
+
+const bodySchema = z.object({
+  Code: vendorCode,
+  RequestId: vendorReference,
+  ResultObject: z.object({ BizCode: vendorCode }).optional().catch(undefined),
+});
+
+function read({ body, headers }: HttpResponse): Reading {
+  // The gateway may answer in XML.
+  const fields = typeof body === "string" ? { Code: /<Code>([\w.]{1,64})<\/Code>/.exec(body)?.[1] } : body;
+  const found = bodySchema.safeParse(fields).data;
+  if (!found) return {};
+  const { Code: code, RequestId: reference, ResultObject: result } = found;
+  if (code === "200") return { code: result?.BizCode, meaning: lookUp(VERDICTS, result?.BizCode), reference };
+  if (!code.includes("Throttling")) return { code, meaning: lookUpFamily(ERRORS, code), reference };
+  const wait = Number(headers["x-acs-retry-after"]);
+  return { code, meaning: THROTTLED, reference, retryAfterMs: wait > 0 ? wait : undefined };
+}
+
+/** Alibaba Cloud Cloudauth: `Id2MetaVerify`, or `Mobile3MetaSimpleVerify` when there is a mobile. */
+export function alibabaIdentity(options: AlibabaOptions): IdentityProvider {
+  const { endpoint, ...credentials } = parseConfig(optionsSchema, options, "alibabaIdentity options");
+  return {
+    async call({ name, idNumber, mobile }, { signal }) {
+      const request = signAcs3(credentials, {
+        endpoint: `${endpoint}/`,
+        action: mobile === undefined ? "Id2MetaVerify" : "Mobile3MetaSimpleVerify",
+        version: "2019-03-07",
+        form: { IdentifyNum: idNumber, Mobile: mobile, ParamType: "normal", UserName: name },
+      });
+      const response = await send({ ...request, signal });
+      return conclude(response, read(response), [name, idNumber, mobile, credentials]);
+    },
+  };
+}

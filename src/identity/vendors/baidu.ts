@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { credential, endpoint } from "../../http/options.js";
+import { send } from "../../http/transport.js";
+import { parseConfig } from "../../validate.js";
+import type { IdentityProvider } from "../input.js";
+import { baiduTokens } from "./baidu-token.js";
+import {
+  BAD_INPUT,
+  type CodeTable,
+  conclude,
+  DOWN,
+  DOWN_MAYBE_BILLED,
+  lookUp,
+  MATCH,
+  MISMATCH,
+  NO_ACCESS,
+  NO_CREDIT,
+  requireElements,
+  THROTTLED,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
+
+export interface BaiduOptions {
+  apiKey: string;
+  secretKey: string;
+  /** Default: `https://aip.baidubce.com`. */
+  endpoint?: string;
+}
+
+const optionsSchema = z.strictObject({
+  apiKey: credential,
+  secretKey: credential,
+  endpoint: endpoint.prefault("https://aip.baidubce.com"),
+});
+
+const STALE_TOKEN: CodeTable = { 100: NO_ACCESS, 110: NO_ACCESS, 111: NO_ACCESS };
+
+const CODES: CodeTable = {
+  0: MATCH,
+  // Baidu also gives this for some numbers that do not exist.
+  222351: MISMATCH,
+  222354: ["not_found", "maybe"],
+  // About the police photo, and no verdict on the name.
+  222350: ["unsupported", "maybe"],
+  222355: ["unsupported", "maybe"],
+  222022: BAD_INPUT,
+  222023: BAD_INPUT,
+  222352: BAD_INPUT,
+  222353: BAD_INPUT,
+  222360: ["rejected", "maybe"],
+  222361: DOWN_MAYBE_BILLED,
+  ...Object.fromEntries(Array.from({ length: 16 }, (_, index) => [222901 + index, DOWN_MAYBE_BILLED])),
+  2: DOWN,
+  4: DOWN,
+  6: NO_ACCESS,
+  17: NO_CREDIT,
+  18: THROTTLED,
+  19: NO_CREDIT,
+  ...STALE_TOKEN,
+};
+
+const bodySchema = z.object({ error_code: vendorCode, log_id: vendorReference });
+
+/** Baidu AI `person/idmatch`. Two elements only. */
+export function baiduIdentity(options: BaiduOptions): IdentityProvider {
+  const { apiKey, secretKey, endpoint } = parseConfig(optionsSchema, options, "baiduIdentity options");
+  const tokens = baiduTokens(endpoint, apiKey, secretKey);
+
+  async function check(body: string, signal: AbortSignal) {
+    const token = await tokens.get(signal);
+    const url = `${endpoint}/rest/2.0/face/v3/person/idmatch?access_token=${encodeURIComponent(token)}`;
+    const response = await send({ method: "POST", url, headers: { "content-type": "application/json" }, body, signal });
+    const { error_code: code, log_id: reference } = bodySchema.safeParse(response.body).data ?? {};
+    const stale = lookUp(STALE_TOKEN, code) !== undefined;
+    if (stale) tokens.discard(token);
+    return { token, response, code, reference, stale };
+  }
+
+  return {
+    async call({ name, idNumber, mobile }, { signal }) {
+      requireElements(mobile, false);
+      const body = JSON.stringify({ id_card_number: idNumber, name });
+      const first = await check(body, signal);
+      // A refused token means that no check was made or billed, so one more request is safe.
+      const { token, response, code, reference } = first.stale ? await check(body, signal) : first;
+      const secrets = [name, idNumber, apiKey, secretKey, token];
+      return conclude(response, { code, meaning: lookUp(CODES, code), reference }, secrets);
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import { z } from "zod";
+import { encodeFields, FORM } from "../../http/encode.js";
+import { credential, endpoint } from "../../http/options.js";
+import { send } from "../../http/transport.js";
+import { parseConfig } from "../../validate.js";
+import type { IdentityProvider } from "../input.js";
+import {
+  BAD_INPUT,
+  type CodeTable,
+  conclude,
+  DOWN,
+  DOWN_MAYBE_BILLED,
+  lookUp,
+  MATCH,
+  MISMATCH,
+  NO_ACCESS,
+  NO_CREDIT,
+  type Reading,
+  requireElements,
+  THROTTLED,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
+
+export interface JuheOptions {
+  key: string;
+  /** Default: `https://op.juhe.cn`. */
+  endpoint?: string;
+}
+
+const optionsSchema = z.strictObject({ key: credential, endpoint: endpoint.prefault("https://op.juhe.cn") });
+
+const VERDICTS: CodeTable = { 1: MATCH, 2: MISMATCH };
+
+const ERRORS: CodeTable = {
+  // Failed queries are free, but whether "no such record" counts as one is not published.
+  210301: ["not_found", "maybe"],
+  210302: DOWN,
+  210303: DOWN,
+  210304: BAD_INPUT,
+  210305: DOWN,
+  210306: BAD_INPUT,
+  10001: NO_ACCESS,
+  10002: NO_ACCESS,
+  10003: NO_ACCESS,
+  10004: NO_ACCESS,
+  10005: NO_ACCESS,
+  10007: NO_ACCESS,
+  10008: NO_ACCESS,
+  10009: NO_ACCESS,
+  10011: THROTTLED,
+  10012: NO_CREDIT,
+  10013: NO_CREDIT,
+  10014: DOWN_MAYBE_BILLED,
+  10020: DOWN,
+  10021: NO_ACCESS,
+};
+
+const bodySchema = z.object({
+  error_code: vendorCode,
+  result: z.object({ res: vendorCode, orderid: vendorReference }).optional().catch(undefined),
+});
+
+function read(body: unknown): Reading {
+  const { error_code: code, result } = bodySchema.safeParse(body).data ?? {};
+  if (code !== "0") return { code, meaning: lookUp(ERRORS, code) };
+  return { code: result?.res, meaning: lookUp(VERDICTS, result?.res), reference: result?.orderid };
+}
+
+/** Juhe's ID card check. Two elements only. */
+export function juheIdentity(options: JuheOptions): IdentityProvider {
+  const { key, endpoint } = parseConfig(optionsSchema, options, "juheIdentity options");
+  const url = `${endpoint}/idcard/query`;
+  return {
+    async call({ name, idNumber, mobile }, { signal }) {
+      requireElements(mobile, false);
+      // A form, where the vendor's sample has a query: proxies log URLs.
+      const body = encodeFields({ key, idcard: idNumber, realname: name, orderid: 1 });
+      const response = await send({ method: "POST", url, headers: { "content-type": FORM }, body, signal });
+      return conclude(response, read(response.body), [name, idNumber, key]);
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { createHmac, hash, randomUUID } from "node:crypto";
+import type { AlibabaOptions } from "../../index.js";
+import { personOf, type Reply, type WireRequest } from "../protocol.js";
+import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
+
+const accessKeyId = "example-alibaba-id";
+const accessKeySecret = "example-alibaba-secret";
+const AUTHORIZATION = /^ACS3-HMAC-SHA256 Credential=([^,]+),SignedHeaders=([\w;-]+),Signature=(\w+)$/;
+const MAX_NONCES = 100_000;
+
+const VERDICTS = { match: "1", mismatch: "2", not_found: "3" };
+const CODES = { busy: "402", dry: "412", unauthorized: "411", unknown: "499" };
+
+const reply = (Code: string, status = 200, ResultObject?: object): Reply => ({
+  status,
+  body: { RequestId: randomUUID().toUpperCase(), Code, Message: Code === "200" ? "success" : Code, ResultObject },
+});
+
+/** Works from the wire alone and shares nothing with the adapter's signer, so that it can catch its mistakes. */
+function signatureFault({ method, path, query, headers, text }: WireRequest): Reply | undefined {
+  const [, id, signed, signature] = AUTHORIZATION.exec(headers.authorization ?? "") ?? [];
+  const names = Object.keys(headers).filter((name) => /^(host$|content-type$|x-acs-)/.test(name));
+  if (signed !== names.sort().join(";")) return reply("IncompleteSignature", 400);
+  if (id !== accessKeyId) return reply("InvalidAccessKeyId.NotFound", 404);
+  const date = String(headers["x-acs-date"]);
+  if (!/^[\d-]{10}T[\d:]{8}Z$/.test(date)) return reply("InvalidTimeStamp.Format", 400);
+  if (Math.abs(Date.now() - Date.parse(date)) > 900_000) return reply("InvalidTimeStamp.Expired", 400);
+
+  const block = names.map((name) => `${name}:${headers[name]}\n`).join("");
+  const canonical = [method, path, query, block, signed, hash("sha256", text)].join("\n");
+  const expected = createHmac("sha256", accessKeySecret).update(`ACS3-HMAC-SHA256\n${hash("sha256", canonical)}`);
+  return expected.digest("hex") === signature ? undefined : reply("SignatureDoesNotMatch", 400);
+}
+
+/** A local Alibaba Cloud Cloudauth, for `alibabaIdentity(vendor.options)`. */
+export function startAlibaba(options?: LocalVendorOptions): Promise<LocalVendor<AlibabaOptions>> {
+  const nonces = new Set<unknown>();
+  return startVendor<AlibabaOptions>(
+    {
+      options: (endpoint) => ({ accessKeyId, accessKeySecret, endpoint }),
+      secrets: [accessKeySecret, accessKeyId],
+      read(request) {
+        const fault = signatureFault(request);
+        if (fault) return fault;
+        const { "x-acs-signature-nonce": nonce, "x-acs-action": action, "x-acs-version": version } = request.headers;
+        if (nonces.has(nonce)) return reply("SignatureNonceUsed", 400);
+        if (nonces.size === MAX_NONCES) nonces.clear();
+        nonces.add(nonce);
+
+        const three = action === "Mobile3MetaSimpleVerify";
+        if (version !== "2019-03-07" || !(three || action === "Id2MetaVerify"))
+          return reply("InvalidApi.NotFound", 404);
+        const { UserName, IdentifyNum, Mobile, ParamType } = request.fields;
+        if (ParamType !== "normal" || (three && !Mobile)) return reply("400");
+        return personOf(UserName, IdentifyNum, three ? Mobile : undefined) ?? reply("400");
+      },
+      verdict: (outcome) => reply("200", 200, { BizCode: VERDICTS[outcome] }),
+      trouble: (name) => (name === "throttled" ? reply("Throttling.User", 400) : reply(CODES[name])),
+    },
+    options,
+  );
+}

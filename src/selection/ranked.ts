@@ -79,6 +79,7 @@ export function fastestRule(weights: readonly Weight[], random: () => number, la
 
   return {
     pick(allowed) {
+      for (const name of trials.keys()) if (latencyOf(name) !== undefined) trials.delete(name);
       const trial = untried(allowed);
       if (trial !== undefined) {
         const left = (trials.get(trial) ?? 0) - 1;

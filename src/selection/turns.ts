@@ -20,6 +20,7 @@ const PATIENCE = 4;
  * failed provider's run, and a few errors would cost the heavy providers much of their share.
  */
 export function turnsRule(weights: readonly Weight[], interleaved: boolean): Rule {
+  /** A heap with the earliest turn on top. */
   const seats: Seat[] = weights.map(({ name, weight }, index) => ({
     name,
     weight,
@@ -34,10 +35,23 @@ export function turnsRule(weights: readonly Weight[], interleaved: boolean): Rul
     return interleaved && a.taken !== b.taken ? a.taken < b.taken : a.index < b.index;
   }
 
+  function sink(place: number): void {
+    const seat = seats[place] as Seat;
+    const left = seats[2 * place + 1];
+    const right = seats[2 * place + 2];
+    const child = left && right && before(right, left) ? right : left;
+    if (!child || !before(child, seat)) return;
+    const below = 2 * place + (child === left ? 1 : 2);
+    seats[place] = child;
+    seats[below] = seat;
+    sink(below);
+  }
+
   function due(allowed: Allowed): Seat | undefined {
     let first: Seat | undefined;
     for (const seat of seats) {
       if ((!first || before(seat, first)) && allowed(seat.name)) first = seat;
+      if (first === seats[0]) break;
     }
     return first;
   }
@@ -60,9 +74,11 @@ export function turnsRule(weights: readonly Weight[], interleaved: boolean): Rul
     pick(allowed) {
       const winner = due(allowed);
       if (!winner) return undefined;
-      for (const seat of seats) if (before(seat, winner)) passOver(seat, winner);
+      const onTop = winner === seats[0];
+      if (!onTop) for (const seat of seats) if (before(seat, winner)) passOver(seat, winner);
       winner.passed = 0;
       moveTo(winner, winner.cycle, winner.taken + 1);
+      for (let place = onTop ? 0 : seats.length >>> 1; place >= 0; place--) sink(place);
       return winner.name;
     },
     peek: (allowed) => due(allowed)?.name,

@@ -5,9 +5,9 @@ import { isSuccess } from "../../http/status.js";
 import { safeToken } from "../../privacy.js";
 import { parseConfig } from "../../validate.js";
 import type { Alert, Language } from "../alert.js";
-import { type Channel, ChannelError } from "../channel.js";
+import { ChannelError } from "../channel.js";
 import { eventName, flatten, formatTime } from "../message.js";
-import { deliver, pacedChannel, type Refusal, refused } from "./delivery.js";
+import { type BuiltInChannel, deliver, pacedChannel, type Refusal, refused } from "./delivery.js";
 import { cut, type LanguageOption, language, languageOf, mobileOf, namesOf, runLength } from "./text.js";
 
 /** The variables that a template may use. One that does not apply to an alert is `-`. */
@@ -90,7 +90,7 @@ function variablesOf(alerts: readonly [Alert, ...Alert[]], language: Language): 
 const fitted = (value: string) => cut(flatten(String(value)), (text) => text.length <= MAX_VARIABLE_LENGTH);
 
 /** Alerts by Alibaba Cloud SMS, through an approved template, to the row's `contactMobile`. */
-export function alibabaSms(options: AlibabaSmsOptions): Channel {
+export function alibabaSms(options: AlibabaSmsOptions): BuiltInChannel {
   const { signName, templateCode, templateParams, fallbackTo, endpoint, language, ...credentials } = parseConfig(
     schema,
     options,

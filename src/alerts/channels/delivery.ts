@@ -8,6 +8,14 @@ import { type Channel, ChannelError, type SendContext } from "../channel.js";
 const THROTTLED_MS = 5000;
 /** A service's word alone never silences a channel for longer. */
 const MAX_WAIT_MS = 3_600_000;
+const TIMEOUT_MS = 15_000;
+
+/** A channel that may also be called directly, as from an own channel that filters alerts. */
+export interface BuiltInChannel extends Channel {
+  send(alert: Alert, context?: SendContext): Promise<void>;
+}
+
+export const signalOf = (context: SendContext | undefined) => context?.signal ?? AbortSignal.timeout(TIMEOUT_MS);
 
 export const JSON_TYPE = { "content-type": "application/json; charset=utf-8" };
 
@@ -57,9 +65,9 @@ export interface Batching {
 }
 
 /** A channel to a service with a rate limit. Its secrets stay in closures, where no inspection shows them. */
-export function pacedChannel({ service, identity, intervalMs, fit, send: sendMessage }: Batching): Channel {
-  async function sendAll([first, ...rest]: readonly Alert[], { signal }: SendContext): Promise<void> {
-    if (first) await sendMessage([first, ...rest], signal);
+export function pacedChannel({ service, identity, intervalMs, fit, send: sendMessage }: Batching): BuiltInChannel {
+  async function sendAll([first, ...rest]: readonly Alert[], context?: SendContext): Promise<void> {
+    if (first) await sendMessage([first, ...rest], signalOf(context));
   }
   return {
     send: (alert, context) => sendAll([alert], context),

@@ -2,8 +2,7 @@ import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { Channel } from "../channel.js";
-import type { Refusal } from "./delivery.js";
+import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -38,7 +37,7 @@ const CODES: Record<number, Refusal> = {
 };
 
 /** Alerts to a DingTalk group's custom robot, mentioning the contact's mobile. */
-export function dingtalk(options: DingtalkOptions): Channel {
+export function dingtalk(options: DingtalkOptions): BuiltInChannel {
   const { url, secret, ...wording } = parseConfig(schema, options, "dingtalk options");
 
   function signedUrl(): string {

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { parseConfig } from "../../validate.js";
 import type { Alert, Language } from "../alert.js";
-import { type Channel, ChannelError } from "../channel.js";
+import { ChannelError } from "../channel.js";
 import { eventName } from "../message.js";
-import { pacedChannel } from "./delivery.js";
+import { type BuiltInChannel, pacedChannel } from "./delivery.js";
 import { type LanguageOption, language, languageOf, lineOf, namesOf, runLength } from "./text.js";
 
 export interface EmailOptions extends LanguageOption {
@@ -83,7 +83,7 @@ function subjectOf(alerts: readonly [Alert, ...Alert[]], language: Language): st
 }
 
 /** Alerts by SMTP, as plain text, to the row's `contactEmail`. */
-export function email(options: EmailOptions): Channel {
+export function email(options: EmailOptions): BuiltInChannel {
   const { from, fallbackTo, intervalMs, language, ...server } = parseConfig(schema, options, "email options");
   const requireTLS = server.requireTLS ?? server.auth !== undefined;
   const recipientOf = ({ contact }: Alert) => address.safeParse(contact.email?.trim()).data ?? fallbackTo;

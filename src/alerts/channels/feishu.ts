@@ -2,8 +2,7 @@ import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { Channel } from "../channel.js";
-import type { Refusal } from "./delivery.js";
+import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -35,7 +34,7 @@ function signature(secret: string) {
 }
 
 /** Alerts to a Feishu or Lark group's custom bot. */
-export function feishu(options: FeishuOptions): Channel {
+export function feishu(options: FeishuOptions): BuiltInChannel {
   const { url, secret, ...wording } = parseConfig(schema, options, "feishu options");
   return robotChannel({
     ...wording,

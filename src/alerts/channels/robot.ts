@@ -2,8 +2,8 @@ import { z } from "zod";
 import { isSuccess } from "../../http/status.js";
 import type { HttpResponse } from "../../http/transport.js";
 import type { Alert, Language } from "../alert.js";
-import type { Channel, ChannelError } from "../channel.js";
-import { deliver, JSON_TYPE, pacedChannel, type Refusal, refused } from "./delivery.js";
+import type { ChannelError } from "../channel.js";
+import { type BuiltInChannel, deliver, JSON_TYPE, pacedChannel, type Refusal, refused } from "./delivery.js";
 import { cut, lineOf, mobileOf, most } from "./text.js";
 
 /** Past these a message is unreadable, whatever its size. */
@@ -48,7 +48,7 @@ export function codedFailure(service: string, field: string, codes: Record<numbe
 }
 
 /** A channel that packs a backlog into as few chat messages as the service's size limit allows. */
-export function robotChannel(robot: Robot): Channel {
+export function robotChannel(robot: Robot): BuiltInChannel {
   const { service, limit } = robot;
   const linesOf = (alerts: readonly Alert[]) => alerts.map((alert) => lineOf(alert, robot.language));
 

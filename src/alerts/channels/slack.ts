@@ -2,8 +2,7 @@ import { z } from "zod";
 import { httpUrl } from "../../http/options.js";
 import { isSuccess } from "../../http/status.js";
 import { parseConfig } from "../../validate.js";
-import type { Channel } from "../channel.js";
-import { refused } from "./delivery.js";
+import { type BuiltInChannel, refused } from "./delivery.js";
 import { robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -26,7 +25,7 @@ const CODES = new Map([
 ]);
 
 /** Alerts to a Slack incoming webhook. */
-export function slack(options: SlackOptions): Channel {
+export function slack(options: SlackOptions): BuiltInChannel {
   const { url, ...wording } = parseConfig(schema, options, "slack options");
   return robotChannel({
     ...wording,

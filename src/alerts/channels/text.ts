@@ -56,6 +56,6 @@ export function runLength(alerts: readonly Alert[], keyOf: (alert: Alert) => str
 
 /** One number and nothing else: 11 digits in mainland China, and elsewhere `+` with the country code. */
 export function mobileOf(written: string | null | undefined): string | undefined {
-  const digits = (written ?? "").normalize("NFKC").replace(/[ ()-]/g, "");
+  const digits = (written ?? "").normalize("NFKC").replace(/[\s()-]/g, "");
   return /^(?:\+?86|0086)?(1\d{10})$/.exec(digits)?.[1] ?? /^\+(?!86)[1-9]\d{6,14}$/.exec(digits)?.[0];
 }

@@ -2,8 +2,7 @@ import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { isSuccess } from "../../http/status.js";
 import { parseConfig } from "../../validate.js";
-import type { Channel } from "../channel.js";
-import { deliver, JSON_TYPE, type Refusal, refused } from "./delivery.js";
+import { type BuiltInChannel, deliver, JSON_TYPE, type Refusal, refused, signalOf } from "./delivery.js";
 import { type LanguageOption, language, lineOf } from "./text.js";
 
 export interface WebhookOptions extends LanguageOption {
@@ -25,10 +24,11 @@ const schema = z.strictObject({
 const GONE: Refusal = { why: "the receiver wants no more", permanent: true };
 
 /** Alerts as JSON to a URL of yours, signed as Standard Webhooks says. */
-export function webhook(options: WebhookOptions): Channel {
+export function webhook(options: WebhookOptions): BuiltInChannel {
   const { url, secret, language } = parseConfig(schema, options, "webhook options");
   return {
-    async send(alert, { signal }) {
+    async send(alert, context) {
+      const signal = signalOf(context);
       const { Webhook } = await import("standardwebhooks");
       const data = { ...alert, message: lineOf(alert, language) };
       const body = JSON.stringify({ type: alert.type, timestamp: alert.at, data });

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { Channel } from "../channel.js";
-import type { Refusal } from "./delivery.js";
+import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -19,7 +18,7 @@ const CODES: Record<number, Refusal> = {
 };
 
 /** Alerts to a WeCom group robot, mentioning the contact's mobile. */
-export function wecom(options: WecomOptions): Channel {
+export function wecom(options: WecomOptions): BuiltInChannel {
   const { url, ...wording } = parseConfig(schema, options, "wecom options");
   return robotChannel({
     ...wording,

@@ -6,7 +6,8 @@ const IDLE_MS = 4_000;
 
 const agents = (options: http.AgentOptions) => ({ http: new http.Agent(options), https: new https.Agent(options) });
 // Node unrefs a pooled socket while it is idle, so none holds the process open.
-const pooled = agents({ keepAlive: true, timeout: IDLE_MS });
+// The TCP probe delay is the one that axios sets on every request: any other costs system calls each time.
+const pooled = agents({ keepAlive: true, keepAliveMsecs: 60_000, timeout: IDLE_MS });
 const singleUse = agents({ keepAlive: false });
 
 /** Origins whose idle sockets are not to be trusted, and until when. */

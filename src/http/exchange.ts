@@ -1,6 +1,5 @@
 import http from "node:http";
 import https from "node:https";
-import { TLSSocket } from "node:tls";
 import { AxiosHeaders, getAdapter } from "axios";
 import { ProviderError } from "../errors.js";
 import { agentsFor, avoidReuse } from "./agents.js";
@@ -19,6 +18,7 @@ class Wire {
   connected = false;
   reused = false;
   answered = false;
+  tunnelled = false;
   readonly #headers: HttpRequest["headers"];
 
   constructor(headers: HttpRequest["headers"]) {
@@ -29,6 +29,8 @@ class Wire {
     // Added here, Node refuses a bad header value; axios would alter it silently, and slowly.
     options.headers = { ...options.headers, ...this.#headers };
     const secure = options.protocol === "https:";
+    // For a proxy, axios swaps in an agent of its own.
+    this.tunnelled = secure && !(options.agent instanceof https.Agent);
     const request = (secure ? https : http).request(options, (response) => {
       this.answered = true;
       onResponse(response);
@@ -36,9 +38,6 @@ class Wire {
     this.reused = this.connected = request.reusedSocket;
     if (!this.reused) {
       request.once("socket", (socket) => {
-        // A refused tunnel leaves a stand-in socket that never connects, and replays the proxy's own answer.
-        if (secure && !(socket instanceof TLSSocket)) return;
-        this.reused = this.connected = request.reusedSocket;
         socket.once(secure ? "secureConnect" : "connect", () => {
           this.connected = true;
         });
@@ -91,8 +90,8 @@ export async function exchange({ method, url, headers, body, signal }: HttpReque
     if (stale) avoidReuse(url);
     throw failure(wire, stale ? STALE_SOCKET : code);
   }
-  // A proxy's 403 is not the vendor's, and must not park it.
-  if (!wire.connected) throw failure(wire, `PROXY_REFUSED_${response.status}`);
+  // A refused tunnel comes back as the proxy's own response. Its 403 is not the vendor's, and must not park it.
+  if (wire.tunnelled && !wire.connected) throw failure(wire, `PROXY_REFUSED_${response.status}`);
 
   const received = { ...response.headers } as Record<string, string>;
   if (received["set-cookie"]) received["set-cookie"] = [received["set-cookie"]].flat().join(", ");

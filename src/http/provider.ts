@@ -21,7 +21,7 @@ export interface RequestParts {
   headers?: Record<string, string>;
 }
 
-export interface HttpProviderOptions<Input, Answer> {
+export interface HttpProviderOptions<Input, Answer, Other = Answer> {
   url: string;
   /** Default: POST when the request has a body, else GET. */
   method?: string;
@@ -30,10 +30,7 @@ export interface HttpProviderOptions<Input, Answer> {
   /** Reads a 2xx: gives the answer, or throws a `ProviderError`. */
   response(response: HttpResponse, input: Input): Answer | Promise<Answer>;
   /** Reads any other status: gives an answer, throws a `ProviderError`, or gives undefined to go by the status. */
-  otherStatus?(
-    response: HttpResponse,
-    input: Input,
-  ): NoInfer<Answer> | undefined | Promise<NoInfer<Answer> | undefined>;
+  otherStatus?(response: HttpResponse, input: Input): Other | undefined | Promise<Other | undefined>;
 }
 
 /** The input when nothing says otherwise: what `verify()` passes. */
@@ -114,15 +111,23 @@ function asFailure(thrown: unknown, input: unknown, billed: Billed, code: string
 }
 
 /**
+ * Not for calling. When one overload returns a function, TypeScript infers the call after its neighbours, which is
+ * what lets `request` take its input type from the `input` schema of the `createRouter` around it.
+ */
+export function httpProvider<Never extends never>(first: Never, second: Never): () => Never;
+/**
  * An adapter for any HTTP vendor. Given a person with a `mobile` that `request` never reads, it reports
  * `unsupported` and sends nothing, so that a three-element check is never answered by a two-element one.
  */
-export function httpProvider<Input = Person, const Answer = unknown>(
-  options: HttpProviderOptions<Input, Answer>,
-): Provider<Input, Answer> {
+export function httpProvider<Input = Person, const Answer = unknown, const Other = never>(
+  options: HttpProviderOptions<Input, Answer, Other>,
+): Provider<Input, Answer | Other>;
+export function httpProvider(
+  options: HttpProviderOptions<unknown, unknown>,
+): Provider<unknown, unknown> | (() => never) {
   const target = parseConfig(optionsSchema, options, "httpProvider options");
   return {
-    async call(input, context) {
+    async call(input: unknown, context: CallContext) {
       const watch = watchMobile(input);
       let request: HttpRequest;
       try {

@@ -1,0 +1,109 @@
+import { hash } from "node:crypto";
+import { text } from "node:stream/consumers";
+import { inspect } from "node:util";
+import { describe, expect, test } from "vitest";
+import { ProviderError } from "../../src/errors.js";
+import { httpProvider } from "../../src/http/index.js";
+import { context, person, serve, withMobile } from "./support.js";
+
+/** Calls a provider whose vendor sends back what it received. */
+async function mirrored(options, input = person, status = 200) {
+  const server = await serve(async (request, response) => {
+    const { method, url, headers } = request;
+    response.writeHead(status).end(JSON.stringify({ method, url, headers, body: await text(request) }));
+  });
+  const defaults = { request: () => ({}), response: ({ body }) => body };
+  const provider = httpProvider({ ...defaults, ...options, url: server.url + (options.url ?? "") });
+  return provider.call(input, context());
+}
+
+describe("requests", () => {
+  test("a query is encoded and added to the URL's own, by GET", async () => {
+    const request = () => ({ query: { name: "张 &x=1#", skip: undefined, n: 0 } });
+    expect(await mirrored({ url: "/v?key=k", request })).toMatchObject({
+      method: "GET",
+      url: "/v?key=k&name=%E5%BC%A0%20%26x%3D1%23&n=0",
+    });
+  });
+
+  test.each([
+    [{ json: person }, "application/json", JSON.stringify(person)],
+    [{ form: { a: "1+1", b: true } }, "application/x-www-form-urlencoded", "a=1%2B1&b=true"],
+    [{ body: "<a/>", headers: { "Content-Type": "text/xml" } }, "text/xml", "<a/>"],
+    [{ json: 1, headers: { "Content-Type": "text/json" } }, "text/json", "1"],
+  ])("%j goes by POST", async (parts, type, body) => {
+    const seen = await mirrored({ request: async () => parts });
+    expect(seen).toMatchObject({ method: "POST", body, headers: { "content-type": type } });
+  });
+
+  test("the method, the fixed headers and the request id arrive", async () => {
+    const request = (_, { requestId }) => ({ headers: { "idempotency-key": requestId } });
+    expect(await mirrored({ method: "put", headers: { "X-Key": "k\n" }, request })).toMatchObject({
+      method: "PUT",
+      headers: { "x-key": "k", "idempotency-key": "request-1" },
+    });
+  });
+
+  test.each([
+    ["throws", ({ name }) => JSON.parse(name)],
+    ["returns the fields bare", (input) => input],
+    ["returns two bodies", () => ({ json: {}, form: {} })],
+    ["puts a line break in a header", () => ({ headers: { a: "1\r\nb: 2" } })],
+  ])("a request function that %s costs nothing and shows nothing", async (_, request) => {
+    const error = await mirrored({ request }).catch((thrown) => thrown);
+    expect(error).toMatchObject({ kind: "unavailable", billed: "no", code: "REQUEST_NOT_BUILT" });
+    expect(inspect(error, { depth: null })).not.toContain(person.name);
+  });
+});
+
+describe("a mobile", () => {
+  test("that is never read makes the call unsupported", async () => {
+    const request = ({ name, idNumber }) => ({ json: { name, idNumber } });
+    await expect(mirrored({ request }, withMobile)).rejects.toMatchObject({ kind: "unsupported", billed: "no" });
+    await expect(mirrored({ request }, person)).resolves.toBeDefined();
+  });
+
+  test.each([
+    [(input) => ({ json: input }), withMobile.mobile],
+    [(input) => ({ form: input }), withMobile.mobile],
+    [(input) => ({ json: { ...input } }), withMobile.mobile],
+    [({ mobile }) => ({ json: hash("md5", mobile) }), hash("md5", withMobile.mobile)],
+  ])("may be sent in any form (%#)", async (request, sent) => {
+    expect((await mirrored({ request }, withMobile)).body).toContain(sent);
+  });
+
+  test("in an input that is not a person is the user's own business", async () => {
+    expect(await mirrored({}, { address: "here", mobile: "1" })).toMatchObject({ method: "GET" });
+  });
+});
+
+describe("responses", () => {
+  test("what a response function throws is never quoted", async () => {
+    const error = await mirrored({ response: (_, { name }) => JSON.parse(name) }).catch((thrown) => thrown);
+    expect(error).toMatchObject({ kind: "unavailable", billed: "maybe", cause: { name: "SyntaxError" } });
+    expect(inspect(error, { depth: null })).not.toContain(person.name);
+  });
+
+  test("otherStatus may answer, reclassify, or leave it to the status", async () => {
+    const forbidden = (otherStatus) => mirrored({ otherStatus }, person, 403);
+    const dry = () => Promise.reject(new ProviderError("out_of_credit"));
+    expect(await forbidden(() => ({ outcome: "not_found" }))).toEqual({ outcome: "not_found" });
+    await expect(forbidden(dry)).rejects.toMatchObject({ kind: "out_of_credit" });
+    for (const otherStatus of [undefined, () => undefined, ({ body }) => body.error.code]) {
+      await expect(forbidden(otherStatus)).rejects.toMatchObject({ kind: "unauthorized", status: 403 });
+    }
+  });
+});
+
+test.each([
+  [{ url: "vendor.example/secret" }, "url"],
+  [{ url: "file:///secret" }, "url"],
+  [{ method: "FETCH" }, "method"],
+  [{ headers: { "x-key": undefined } }, "headers.x-key"],
+  [{ response: undefined }, "response"],
+  [{ timeout: 5 }, "timeout"],
+])("the options %j are refused", (options, field) => {
+  const create = () => httpProvider({ url: "http://127.0.0.1", request: () => ({}), response: () => 1, ...options });
+  expect(create).toThrow(expect.objectContaining({ code: "INVALID_CONFIG", message: expect.stringContaining(field) }));
+  expect(create).not.toThrow(/secret/);
+});

@@ -4,24 +4,8 @@ import { credential, endpoint } from "../../http/options.js";
 import { type HttpResponse, send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
 import type { IdentityProvider } from "../input.js";
-import {
-  BAD_INPUT,
-  type CodeTable,
-  conclude,
-  DOWN,
-  DOWN_MAYBE_BILLED,
-  lookUp,
-  lookUpFamily,
-  MATCH,
-  MISMATCH,
-  NO_ACCESS,
-  NO_CREDIT,
-  NOT_THIS_PERSON,
-  type Reading,
-  THROTTLED,
-  vendorCode,
-  vendorReference,
-} from "./codes.js";
+import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
+import * as means from "./meanings.js";
 
 export interface AlibabaOptions {
   accessKeyId: string;
@@ -39,28 +23,28 @@ const optionsSchema = z.strictObject({
   endpoint: endpoint.prefault("https://cloudauth.aliyuncs.com"),
 });
 
-const VERDICTS: CodeTable = { 1: MATCH, 2: MISMATCH, 3: ["not_found", "no"] };
+const VERDICTS: CodeTable = { 1: means.MATCH, 2: means.MISMATCH, 3: ["not_found", "no"] };
 
 const ERRORS: CodeTable = {
   // The service's codes look like HTTP statuses, and mean other things.
-  400: BAD_INPUT,
-  401: BAD_INPUT,
-  402: DOWN,
-  403: NOT_THIS_PERSON,
-  405: NOT_THIS_PERSON,
-  410: NO_ACCESS,
-  411: NO_ACCESS,
-  412: NO_CREDIT,
-  500: DOWN_MAYBE_BILLED,
+  400: means.BAD_INPUT,
+  401: means.BAD_INPUT,
+  402: means.DOWN,
+  403: means.NOT_THIS_PERSON,
+  405: means.NOT_THIS_PERSON,
+  410: means.NO_ACCESS,
+  411: means.NO_ACCESS,
+  412: means.NO_CREDIT,
+  500: means.DOWN_MAYBE_BILLED,
   // The gateway's.
-  InvalidAccessKeyId: NO_ACCESS,
-  InvalidSecurityToken: NO_ACCESS,
-  InvalidTimeStamp: NO_ACCESS,
-  SignatureDoesNotMatch: NO_ACCESS,
-  IncompleteSignature: NO_ACCESS,
-  SignatureNonceUsed: DOWN,
-  InvalidApi: DOWN,
-  ServiceUnavailable: DOWN,
+  InvalidAccessKeyId: means.NO_ACCESS,
+  InvalidSecurityToken: means.NO_ACCESS,
+  InvalidTimeStamp: means.NO_ACCESS,
+  SignatureDoesNotMatch: means.NO_ACCESS,
+  IncompleteSignature: means.NO_ACCESS,
+  SignatureNonceUsed: means.DOWN,
+  InvalidApi: means.DOWN,
+  ServiceUnavailable: means.DOWN,
 };
 
 const bodySchema = z.object({
@@ -78,7 +62,7 @@ function read({ body, headers }: HttpResponse): Reading {
   if (code === "200") return { code: result?.BizCode, meaning: lookUp(VERDICTS, result?.BizCode), reference };
   if (!code.includes("Throttling")) return { code, meaning: lookUpFamily(ERRORS, code), reference };
   const wait = Number(headers["x-acs-retry-after"]);
-  return { code, meaning: THROTTLED, reference, retryAfterMs: wait > 0 ? wait : undefined };
+  return { code, meaning: means.THROTTLED, reference, retryAfterMs: wait > 0 ? wait : undefined };
 }
 
 /** Alibaba Cloud Cloudauth: `Id2MetaVerify`, or `Mobile3MetaSimpleVerify` when there is a mobile. */

@@ -4,22 +4,8 @@ import { send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
 import type { IdentityProvider } from "../input.js";
 import { baiduTokens } from "./baidu-token.js";
-import {
-  BAD_INPUT,
-  type CodeTable,
-  conclude,
-  DOWN,
-  DOWN_MAYBE_BILLED,
-  lookUp,
-  MATCH,
-  MISMATCH,
-  NO_ACCESS,
-  NO_CREDIT,
-  requireElements,
-  THROTTLED,
-  vendorCode,
-  vendorReference,
-} from "./codes.js";
+import { type CodeTable, conclude, lookUp, requireElements, vendorCode, vendorReference } from "./codes.js";
+import * as means from "./meanings.js";
 
 export interface BaiduOptions {
   apiKey: string;
@@ -34,29 +20,29 @@ const optionsSchema = z.strictObject({
   endpoint: endpoint.prefault("https://aip.baidubce.com"),
 });
 
-const STALE_TOKEN: CodeTable = { 100: NO_ACCESS, 110: NO_ACCESS, 111: NO_ACCESS };
+const STALE_TOKEN: CodeTable = { 100: means.NO_ACCESS, 110: means.NO_ACCESS, 111: means.NO_ACCESS };
 
 const CODES: CodeTable = {
-  0: MATCH,
+  0: means.MATCH,
   // Baidu also gives this for some numbers that do not exist.
-  222351: MISMATCH,
+  222351: means.MISMATCH,
   222354: ["not_found", "maybe"],
   // About the police photo, and no verdict on the name.
   222350: ["unsupported", "maybe"],
   222355: ["unsupported", "maybe"],
-  222022: BAD_INPUT,
-  222023: BAD_INPUT,
-  222352: BAD_INPUT,
-  222353: BAD_INPUT,
+  222022: means.BAD_INPUT,
+  222023: means.BAD_INPUT,
+  222352: means.BAD_INPUT,
+  222353: means.BAD_INPUT,
   222360: ["rejected", "maybe"],
-  222361: DOWN_MAYBE_BILLED,
-  ...Object.fromEntries(Array.from({ length: 16 }, (_, index) => [222901 + index, DOWN_MAYBE_BILLED])),
-  2: DOWN,
-  4: DOWN,
-  6: NO_ACCESS,
-  17: NO_CREDIT,
-  18: THROTTLED,
-  19: NO_CREDIT,
+  222361: means.DOWN_MAYBE_BILLED,
+  ...Object.fromEntries(Array.from({ length: 16 }, (_, index) => [222901 + index, means.DOWN_MAYBE_BILLED])),
+  2: means.DOWN,
+  4: means.DOWN,
+  6: means.NO_ACCESS,
+  17: means.NO_CREDIT,
+  18: means.THROTTLED,
+  19: means.NO_CREDIT,
   ...STALE_TOKEN,
 };
 

@@ -9,17 +9,6 @@ import type { IdentityAnswer, Outcome } from "../input.js";
 export type Meaning = readonly [Outcome | FailureKind, Billed];
 export type CodeTable = Readonly<Record<string, Meaning>>;
 
-export const MATCH: Meaning = ["match", "yes"];
-export const MISMATCH: Meaning = ["mismatch", "yes"];
-export const BAD_INPUT: Meaning = ["rejected", "no"];
-/** The vendor cannot check this person, as under a per-person daily cap. It can check others, so it is not rested. */
-export const NOT_THIS_PERSON: Meaning = ["unsupported", "no"];
-export const DOWN: Meaning = ["unavailable", "no"];
-export const DOWN_MAYBE_BILLED: Meaning = ["unavailable", "maybe"];
-export const THROTTLED: Meaning = ["throttled", "no"];
-export const NO_CREDIT: Meaning = ["out_of_credit", "no"];
-export const NO_ACCESS: Meaning = ["unauthorized", "no"];
-
 /** Vendors send the same code as a string in one place and as a number in another. */
 export const vendorCode = z.union([z.string(), z.number().transform(String)]);
 

@@ -5,22 +5,15 @@ import { send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
 import type { IdentityProvider } from "../input.js";
 import {
-  BAD_INPUT,
   type CodeTable,
   conclude,
-  DOWN,
-  DOWN_MAYBE_BILLED,
   lookUp,
-  MATCH,
-  MISMATCH,
-  NO_ACCESS,
-  NO_CREDIT,
   type Reading,
   requireElements,
-  THROTTLED,
   vendorCode,
   vendorReference,
 } from "./codes.js";
+import * as means from "./meanings.js";
 
 export interface JuheOptions {
   key: string;
@@ -30,30 +23,30 @@ export interface JuheOptions {
 
 const optionsSchema = z.strictObject({ key: credential, endpoint: endpoint.prefault("https://op.juhe.cn") });
 
-const VERDICTS: CodeTable = { 1: MATCH, 2: MISMATCH };
+const VERDICTS: CodeTable = { 1: means.MATCH, 2: means.MISMATCH };
 
 const ERRORS: CodeTable = {
   // Failed queries are free, but whether "no such record" counts as one is not published.
   210301: ["not_found", "maybe"],
-  210302: DOWN,
-  210303: DOWN,
-  210304: BAD_INPUT,
-  210305: DOWN,
-  210306: BAD_INPUT,
-  10001: NO_ACCESS,
-  10002: NO_ACCESS,
-  10003: NO_ACCESS,
-  10004: NO_ACCESS,
-  10005: NO_ACCESS,
-  10007: NO_ACCESS,
-  10008: NO_ACCESS,
-  10009: NO_ACCESS,
-  10011: THROTTLED,
-  10012: NO_CREDIT,
-  10013: NO_CREDIT,
-  10014: DOWN_MAYBE_BILLED,
-  10020: DOWN,
-  10021: NO_ACCESS,
+  210302: means.DOWN,
+  210303: means.DOWN,
+  210304: means.BAD_INPUT,
+  210305: means.DOWN,
+  210306: means.BAD_INPUT,
+  10001: means.NO_ACCESS,
+  10002: means.NO_ACCESS,
+  10003: means.NO_ACCESS,
+  10004: means.NO_ACCESS,
+  10005: means.NO_ACCESS,
+  10007: means.NO_ACCESS,
+  10008: means.NO_ACCESS,
+  10009: means.NO_ACCESS,
+  10011: means.THROTTLED,
+  10012: means.NO_CREDIT,
+  10013: means.NO_CREDIT,
+  10014: means.DOWN_MAYBE_BILLED,
+  10020: means.DOWN,
+  10021: means.NO_ACCESS,
 };
 
 const bodySchema = z.object({

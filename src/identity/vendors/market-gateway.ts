@@ -1,44 +1,36 @@
 import type { HttpResponse } from "../../http/message.js";
 import { isSuccess } from "../../http/status.js";
-import {
-  type CodeTable,
-  DOWN,
-  DOWN_MAYBE_BILLED,
-  lookUp,
-  NO_ACCESS,
-  NO_CREDIT,
-  type Reading,
-  THROTTLED,
-} from "./codes.js";
+import { type CodeTable, lookUp, type Reading } from "./codes.js";
+import * as means from "./meanings.js";
 
 const CODES: CodeTable = {
-  B403MQ: NO_CREDIT,
-  B403ME: NO_CREDIT,
-  USER_ARREARS: NO_CREDIT,
-  B403MI: NO_ACCESS,
-  A400AC: NO_ACCESS,
-  A401AC: NO_ACCESS,
-  A400MA: NO_ACCESS,
-  I403AA: NO_ACCESS,
-  A403EP: NO_ACCESS,
-  A403IP: NO_ACCESS,
+  B403MQ: means.NO_CREDIT,
+  B403ME: means.NO_CREDIT,
+  USER_ARREARS: means.NO_CREDIT,
+  B403MI: means.NO_ACCESS,
+  A400AC: means.NO_ACCESS,
+  A401AC: means.NO_ACCESS,
+  A400MA: means.NO_ACCESS,
+  I403AA: means.NO_ACCESS,
+  A403EP: means.NO_ACCESS,
+  A403IP: means.NO_ACCESS,
   // The seller is in arrears. The buyer's account is in order.
-  B403MO: DOWN,
-  B403OD: DOWN,
+  B403MO: means.DOWN,
+  B403OD: means.DOWN,
   // The options do not fit the product.
-  I400MP: DOWN,
-  I400IP: DOWN,
-  I404DO: DOWN,
-  I404NF: DOWN,
-  D504CO: DOWN,
-  D503BB: DOWN,
-  D503CB: DOWN,
-  X503BZ: DOWN,
-  D504TO: DOWN_MAYBE_BILLED,
-  D504RE: DOWN_MAYBE_BILLED,
-  D504CS: DOWN_MAYBE_BILLED,
-  X500ER: DOWN_MAYBE_BILLED,
-  X504TO: DOWN_MAYBE_BILLED,
+  I400MP: means.DOWN,
+  I400IP: means.DOWN,
+  I404DO: means.DOWN,
+  I404NF: means.DOWN,
+  D504CO: means.DOWN,
+  D503BB: means.DOWN,
+  D503CB: means.DOWN,
+  X503BZ: means.DOWN,
+  D504TO: means.DOWN_MAYBE_BILLED,
+  D504RE: means.DOWN_MAYBE_BILLED,
+  D504CS: means.DOWN_MAYBE_BILLED,
+  X500ER: means.DOWN_MAYBE_BILLED,
+  X504TO: means.DOWN_MAYBE_BILLED,
 };
 
 /** Older gateways send a message and no code. Those whose status alone would mislead are given today's code. */
@@ -58,5 +50,5 @@ export function gatewayError(response: HttpResponse): Reading | undefined {
   const message = response.headers["x-ca-error-message"] ?? "";
   const code = response.headers["x-ca-error-code"] ?? MESSAGES.find(([pattern]) => pattern.test(message))?.[1];
   if (code === undefined) return undefined;
-  return { code, meaning: code.startsWith("T429") ? THROTTLED : lookUp(CODES, code) };
+  return { code, meaning: code.startsWith("T429") ? means.THROTTLED : lookUp(CODES, code) };
 }

@@ -4,24 +4,8 @@ import { tc3Signer } from "../../http/tc3.js";
 import { send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
 import type { IdentityProvider } from "../input.js";
-import {
-  BAD_INPUT,
-  type CodeTable,
-  conclude,
-  DOWN,
-  DOWN_MAYBE_BILLED,
-  lookUp,
-  lookUpFamily,
-  MATCH,
-  MISMATCH,
-  NO_ACCESS,
-  NO_CREDIT,
-  NOT_THIS_PERSON,
-  type Reading,
-  THROTTLED,
-  vendorCode,
-  vendorReference,
-} from "./codes.js";
+import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
+import * as means from "./meanings.js";
 
 export interface TencentOptions {
   secretId: string;
@@ -47,49 +31,49 @@ const optionsSchema = z.strictObject({
 
 // The two actions give the same numbers different meanings: -4 is an outage in one and a mismatch in the other.
 const ID_CARD_RESULTS: CodeTable = {
-  "0": MATCH,
-  "-1": MISMATCH,
-  "-2": BAD_INPUT,
-  "-3": BAD_INPUT,
-  "-4": DOWN,
+  "0": means.MATCH,
+  "-1": means.MISMATCH,
+  "-2": means.BAD_INPUT,
+  "-3": means.BAD_INPUT,
+  "-4": means.DOWN,
   "-5": ["not_found", "no"],
-  "-6": DOWN,
-  "-7": NOT_THIS_PERSON,
+  "-6": means.DOWN,
+  "-7": means.NOT_THIS_PERSON,
 };
 
 const PHONE_RESULTS: CodeTable = {
-  "0": MATCH,
-  "-4": MISMATCH,
-  "-6": BAD_INPUT,
-  "-7": BAD_INPUT,
-  "-8": BAD_INPUT,
+  "0": means.MATCH,
+  "-4": means.MISMATCH,
+  "-6": means.BAD_INPUT,
+  "-7": means.BAD_INPUT,
+  "-8": means.BAD_INPUT,
   "-9": ["not_found", "no"],
-  "-11": DOWN,
-  "-12": NOT_THIS_PERSON,
-  "-13": NOT_THIS_PERSON,
+  "-11": means.DOWN,
+  "-12": means.NOT_THIS_PERSON,
+  "-13": means.NOT_THIS_PERSON,
 };
 
 const ERRORS: CodeTable = {
-  "UnauthorizedOperation.Arrears": NO_CREDIT,
-  "UnauthorizedOperation.ChargeStatusException": NO_CREDIT,
-  UnauthorizedOperation: NO_ACCESS,
-  AuthFailure: NO_ACCESS,
-  "FailedOperation.StsUnAuthErrError": NO_ACCESS,
-  RequestLimitExceeded: THROTTLED,
-  "FailedOperation.RequestLimitExceeded": THROTTLED,
-  "FailedOperation.IdentityAuthLimitExceeded": NOT_THIS_PERSON,
-  InvalidParameter: BAD_INPUT,
-  InvalidParameterValue: BAD_INPUT,
+  "UnauthorizedOperation.Arrears": means.NO_CREDIT,
+  "UnauthorizedOperation.ChargeStatusException": means.NO_CREDIT,
+  UnauthorizedOperation: means.NO_ACCESS,
+  AuthFailure: means.NO_ACCESS,
+  "FailedOperation.StsUnAuthErrError": means.NO_ACCESS,
+  RequestLimitExceeded: means.THROTTLED,
+  "FailedOperation.RequestLimitExceeded": means.THROTTLED,
+  "FailedOperation.IdentityAuthLimitExceeded": means.NOT_THIS_PERSON,
+  InvalidParameter: means.BAD_INPUT,
+  InvalidParameterValue: means.BAD_INPUT,
   // These fault the request's form, not the person.
-  "InvalidParameter.UnsupportEncryptField": DOWN,
-  MissingParameter: DOWN,
-  UnknownParameter: DOWN,
-  InvalidAction: DOWN,
-  NoSuchVersion: DOWN,
-  InternalError: DOWN,
-  ServiceUnavailable: DOWN,
-  "FailedOperation.UnKnown": DOWN_MAYBE_BILLED,
-  "FailedOperation.DecryptSystemError": DOWN_MAYBE_BILLED,
+  "InvalidParameter.UnsupportEncryptField": means.DOWN,
+  MissingParameter: means.DOWN,
+  UnknownParameter: means.DOWN,
+  InvalidAction: means.DOWN,
+  NoSuchVersion: means.DOWN,
+  InternalError: means.DOWN,
+  ServiceUnavailable: means.DOWN,
+  "FailedOperation.UnKnown": means.DOWN_MAYBE_BILLED,
+  "FailedOperation.DecryptSystemError": means.DOWN_MAYBE_BILLED,
 };
 
 const bodySchema = z.object({

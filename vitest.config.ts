@@ -10,5 +10,10 @@ export default defineConfig({
       { find: /^verimux\/(\w+)$/, replacement: source("$1/index.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 30_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/setup.ts",
+    testTimeout: 30_000,
+    hookTimeout: 30_000,
+  },
 });

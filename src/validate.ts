@@ -3,7 +3,8 @@ import { type Issue, VerimuxError } from "./errors.js";
 
 /** An error that names each wrong field and its cause. `what` says whose fields they are. */
 export function invalid(code: "INVALID_CONFIG" | "INVALID_INPUT", what: string, issues: Issue[]): VerimuxError {
-  const causes = issues.map(({ field, message }) => (field ? `${field}: ${message}` : message));
+  const causes = issues.slice(0, 10).map(({ field, message }) => (field ? `${field}: ${message}` : message));
+  if (issues.length > causes.length) causes.push(`and ${issues.length - causes.length} more`);
   return new VerimuxError(code, `Invalid ${what}: ${causes.join("; ")}`, { issues });
 }
 

@@ -1,5 +1,14 @@
-export type AlertType =
-  "threshold" | "exhausted" | "provider_down" | "provider_recovered" | "provider_account" | "config_invalid" | "test";
+export const ALERT_TYPES = [
+  "threshold",
+  "exhausted",
+  "provider_down",
+  "provider_recovered",
+  "provider_account",
+  "config_invalid",
+  "test",
+] as const;
+
+export type AlertType = (typeof ALERT_TYPES)[number];
 
 export type Language = "en" | "zh";
 

@@ -1,0 +1,52 @@
+// Generates one Prisma client for each database from models.prisma, with no engine download, and embeds the
+// migrations as a module, so that they survive a bundler.
+import { execFile } from "node:child_process";
+import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+const cli = createRequire(import.meta.url).resolve("prisma/build/index.js");
+const models = await readFile(new URL("models.prisma", import.meta.url), "utf8");
+const folder = await mkdtemp(join(tmpdir(), "verimux-prisma-"));
+// Generating never runs the schema engine, but Prisma downloads it unless this names a file that exists.
+const env = { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: "1" };
+
+async function generate(provider) {
+  const output = fileURLToPath(new URL(`../src/store/generated/${provider}`, import.meta.url));
+  const schema = join(folder, `${provider}.prisma`);
+  const header = `
+datasource db {
+  provider = "${provider}"
+}
+generator client {
+  provider            = "prisma-client"
+  output              = ${JSON.stringify(output)}
+  moduleFormat        = "esm"
+  importFileExtension = "js"
+  compilerBuild       = "small"
+}
+`;
+  await writeFile(schema, header + models);
+  await promisify(execFile)(process.execPath, [cli, "generate", "--schema", schema], { env });
+}
+
+async function migrationsOf(provider) {
+  const home = new URL(`migrations/${provider}/`, import.meta.url);
+  const files = (await readdir(home)).filter((file) => file.endsWith(".sql")).sort();
+  return [provider, await Promise.all(files.map((file) => readFile(new URL(file, home), "utf8")))];
+}
+
+try {
+  const providers = ["sqlite", "postgresql", "mysql"];
+  await Promise.all(providers.map(generate));
+  const migrations = Object.fromEntries(await Promise.all(providers.map(migrationsOf)));
+  await writeFile(
+    new URL("../src/store/generated/migrations.ts", import.meta.url),
+    `export const migrations = ${JSON.stringify(migrations, null, 2)};\n`,
+  );
+} finally {
+  await rm(folder, { recursive: true });
+}

@@ -1,0 +1,183 @@
+import { z } from "zod";
+import { DEFAULTS, line } from "../config/fields.js";
+import type { Mirror } from "../config/mirror.js";
+import type { Entry } from "../config/row.js";
+import { author, paging } from "../config/table.js";
+import { type AttemptResult, type Billed, VerimuxError } from "../errors.js";
+import { byKey } from "../store/bulk.js";
+import type { Scope } from "../store/config.js";
+import { adjustCounters, counterId, lockCounters, readCounters } from "../store/counters.js";
+import type { Database } from "../store/database.js";
+import { appendHistory } from "../store/history.js";
+import { readLedger } from "../store/ledger.js";
+import { invalid, parseConfig } from "../validate.js";
+import { type Account, accountOf } from "./account.js";
+import { dayAt } from "./calendar.js";
+import { calendarDate, parseReportOptions, type ReportOptions, type ReportRow, readReport } from "./report.js";
+
+export interface PeriodUsage {
+  used: number;
+  limit: number | null;
+  resetsAt: Date;
+}
+
+export interface SourceUsage {
+  day: PeriodUsage;
+  month: PeriodUsage;
+}
+
+export interface ProviderUsage extends SourceUsage {
+  total: { used: number; limit: number | null; resetsAt: null };
+}
+
+export interface Adjustment {
+  /** Units to add; negative to take some away. */
+  delta: number;
+  /** Default: today. The day's month, and a provider's total, change with it. */
+  day?: string;
+  reason?: string;
+  /** Who is making the change, for the history. */
+  by?: string;
+}
+
+export interface LedgerEntry {
+  id: number;
+  at: Date;
+  requestId: string;
+  source: string;
+  provider: string;
+  result: AttemptResult;
+  billed: Billed;
+  durationMs: number;
+  price: string | null;
+  reference: string | null;
+}
+
+export interface LedgerOptions {
+  source?: string;
+  provider?: string;
+  requestId?: string;
+  /** Default 100, at most 10,000. */
+  limit?: number;
+  /** Only rows older than the one with this `id`. */
+  beforeId?: number;
+}
+
+/** What all processes together have used. */
+export interface Usage {
+  source(name: string): Promise<SourceUsage>;
+  provider(name: string): Promise<ProviderUsage>;
+  /** Every row's usage, in order of name. */
+  all(): Promise<{ sources: (SourceUsage & { name: string })[]; providers: (ProviderUsage & { name: string })[] }>;
+  /** Corrects a row's counters, and notes that in its history. Resolves to the day's count. */
+  adjust(scope: "source" | "provider", name: string, adjustment: Adjustment): Promise<{ day: string; used: number }>;
+  report(options?: ReportOptions): Promise<ReportRow[]>;
+  /** Single attempts, newest first. */
+  ledger(options?: LedgerOptions): Promise<LedgerEntry[]>;
+}
+
+const scopeName = z.enum(["source", "provider"]);
+const adjustment = z.strictObject({
+  delta: z.int().min(-1e12).max(1e12),
+  day: calendarDate.optional(),
+  reason: line(500).optional(),
+  by: author,
+});
+const filter = line(128).optional();
+const ledgerOptions = z.strictObject({ source: filter, provider: filter, requestId: filter, ...paging }).prefault({});
+
+/** Does not repeat the name, in case a caller has mixed up its arguments and it is personal data. */
+export const unknownSource = () =>
+  new VerimuxError("UNKNOWN_SOURCE", "No source has that name. Create it with sources.set().");
+
+export interface UsageContext {
+  database: Database;
+  mirror: Mirror;
+  now: () => number;
+  /** Write what this process still holds, so that its own calls are in what it reads. */
+  flushCounts(): Promise<void>;
+  flushLedger(): Promise<void>;
+}
+
+export function createUsage({ database, mirror, now, flushCounts, flushLedger }: UsageContext): Usage {
+  async function accountFor(scope: Scope, name: string): Promise<Account> {
+    await mirror.refresh();
+    const entry = mirror.rows[scope].get(name);
+    if (entry) return accountOf(scope, entry, now());
+    if (scope === "source") throw unknownSource();
+    throw invalid("INVALID_CONFIG", "provider", [{ field: "name", message: "no provider has that name" }]);
+  }
+
+  async function read<T extends SourceUsage>(accounts: Account[]): Promise<T[]> {
+    await flushCounts();
+    const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
+    const used = await database.read((session) => readCounters(session, ids));
+    return accounts.map(({ counters }) => {
+      const periods = counters.map(({ id, period, limit, resetsAt }) => [
+        period,
+        { used: used.get(id) ?? 0, limit, resetsAt: resetsAt === null ? null : new Date(resetsAt) },
+      ]);
+      return Object.fromEntries(periods);
+    });
+  }
+
+  const one = async <T extends SourceUsage>(scope: Scope, name: string) =>
+    (await read<T>([await accountFor(scope, name)]))[0] as T;
+
+  async function every<T extends SourceUsage>(scope: Scope) {
+    const entries: Entry<Scope>[] = [...mirror.rows[scope].values()].sort((a, b) => byKey(a.name, b.name));
+    const usages = await read<T>(entries.map((entry) => accountOf(scope, entry, now())));
+    return entries.map(({ name }, index) => ({ name, ...(usages[index] as T) }));
+  }
+
+  return {
+    source: (name) => one<SourceUsage>("source", name),
+    provider: (name) => one<ProviderUsage>("provider", name),
+
+    async all() {
+      await mirror.refresh();
+      return { sources: await every<SourceUsage>("source"), providers: await every<ProviderUsage>("provider") };
+    },
+
+    async adjust(scope, name, given) {
+      const account = await accountFor(parseConfig(scopeName, scope, "scope"), name);
+      const { delta, day = account.day.date, reason, by } = parseConfig(adjustment, given, "adjustment");
+      const periods = [day, day.slice(0, 7), ...(scope === "provider" ? ["total"] : [])];
+      const ids = periods.map((period) => counterId(period, scope, name));
+      await flushCounts();
+      const used = await database.write(async (session) => {
+        const before = (await lockCounters(session, ids)).get(counterId(day, scope, name)) ?? 0;
+        if (before + delta < 0) {
+          throw invalid("INVALID_CONFIG", "adjustment", [
+            { field: "delta", message: `only ${before} are counted on ${day}` },
+          ]);
+        }
+        await adjustCounters(session, ids, delta);
+        const change = {
+          before: JSON.stringify({ day, used: before }),
+          after: JSON.stringify({ day, used: before + delta, reason }),
+        };
+        await appendHistory(session, [{ at: now(), scope, name, action: "adjust", by, ...change }]);
+        return before + delta;
+      });
+      account.avoidUntil = 0;
+      return { day, used };
+    },
+
+    async report(options) {
+      const zones = new Set(Array.from(mirror.rows.provider.values(), ({ fields }) => fields.timeZone));
+      const today = Array.from(zones, (zone) => dayAt(now(), zone).date)
+        .sort()
+        .at(-1);
+      const query = parseReportOptions(options, today ?? dayAt(now(), DEFAULTS.provider.timeZone).date);
+      await Promise.all([flushCounts(), flushLedger()]);
+      return database.read((session) => readReport(session, query));
+    },
+
+    async ledger(options) {
+      const query = parseConfig(ledgerOptions, options, "ledger options");
+      await flushLedger();
+      return (await database.read((session) => readLedger(session, query))) as LedgerEntry[];
+    },
+  };
+}

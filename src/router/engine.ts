@@ -1,0 +1,91 @@
+import { type ErrorCode, VerimuxError } from "../errors.js";
+import type { Provider } from "../provider.js";
+import { unknownSource } from "../quota/usage.js";
+import type { Database } from "../store/database.js";
+import { invalid, issuesOf } from "../validate.js";
+import { RetryBudget } from "./budget.js";
+import { Cache } from "./cache.js";
+import { Call, type Settled } from "./call.js";
+import { Core } from "./core.js";
+import { callOptions, type Settings } from "./options.js";
+import { Telemetry } from "./telemetry.js";
+
+const NO_OPTIONS = {};
+
+/** The core, with what it takes to make calls. */
+export class Engine extends Core {
+  readonly settings: Settings;
+  readonly adapters: ReadonlyMap<string, Provider<unknown, unknown>>;
+  readonly cache: Cache;
+  readonly telemetry: Telemetry;
+  readonly budget = new RetryBudget();
+  /** Calls that wait for a provider at its cap. */
+  readonly queue = { waiting: 0 };
+  #active = 0;
+  /** Set once `close()` has been called. */
+  #whenIdle: (() => void) | undefined;
+
+  constructor(database: Database, settings: Settings) {
+    const adapters = new Map(Object.entries(settings.providers));
+    const secret = settings.secret ?? (process.env.VERIMUX_SECRET || undefined);
+    const random = settings.random ?? (() => Math.random());
+    super(database, settings, { adapters: new Set(adapters.keys()), random, lacksSecret: !secret });
+    this.settings = settings;
+    this.adapters = adapters;
+    this.cache = new Cache(database, secret, this.now, this.logger);
+    this.telemetry = new Telemetry(this.usage, this.outbox.backlog);
+  }
+
+  /** `shape` turns the settled call into what the caller gets, which saves each call a second promise. */
+  call<T>(source: unknown, input: unknown, options: unknown, shape: (settled: Settled) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#whenIdle) throw this.#refuse("SHUT_DOWN", "close() has been called.");
+      const checked = options === undefined ? undefined : callOptions.safeParse(options);
+      if (checked?.error) throw this.#refused(invalid("INVALID_INPUT", "call options", issuesOf(checked.error)));
+      if (typeof source !== "string") {
+        throw this.#refused(
+          invalid("INVALID_INPUT", "input", [{ field: "source", message: "must be a source's name" }]),
+        );
+      }
+      const parsed = this.settings.input.safeParse(input);
+      if (!parsed.success) throw this.#refused(invalid("INVALID_INPUT", "input", issuesOf(parsed.error)));
+      const row = this.mirror.rows.source.get(source);
+      if (!row) throw this.#refused(unknownSource());
+      if (this.#active >= this.settings.maxCalls) {
+        throw this.#refuse("OVERLOADED", `${this.settings.maxCalls} calls are under way already.`);
+      }
+
+      const deliver = (ending: Settled | VerimuxError) =>
+        ending instanceof VerimuxError ? reject(ending) : resolve(shape(ending));
+      const call = new Call(this, row, parsed.data, checked?.data ?? NO_OPTIONS, deliver);
+      this.#active++;
+      call.run().then(this.#ended, (error) => {
+        reject(error);
+        this.#ended();
+      });
+    });
+  }
+
+  /** Refuses new calls, and lets those under way finish. */
+  override async close(): Promise<void> {
+    await new Promise<void>((resolve) => {
+      this.#whenIdle = resolve;
+      if (this.#active === 0) resolve();
+    });
+    await super.close();
+    this.telemetry.stop();
+  }
+
+  readonly #ended = () => {
+    if (--this.#active === 0) this.#whenIdle?.();
+  };
+
+  #refuse(code: ErrorCode, message: string): VerimuxError {
+    return this.#refused(new VerimuxError(code, message));
+  }
+
+  #refused(error: VerimuxError): VerimuxError {
+    this.telemetry.refused(error.code);
+    return error;
+  }
+}

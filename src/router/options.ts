@@ -1,0 +1,110 @@
+import { z } from "zod";
+import type { Language } from "../alerts/alert.js";
+import type { Channel } from "../alerts/channel.js";
+import { NAME_SCHEMAS, plainName } from "../config/fields.js";
+import type { Logger } from "../log.js";
+import type { Provider } from "../provider.js";
+
+export interface AdminOptions {
+  /** `file:`, `postgresql://` or `mysql://`. Default: VERIMUX_DATABASE_URL, else `file:./verimux.db`. */
+  database?: string;
+  /** `"check"` runs no DDL, and fails if the tables are not up to date. Default: `"apply"`. */
+  migrate?: "apply" | "check";
+  /** Where alerts go, by name. */
+  channels?: Readonly<Record<string, Channel>>;
+  /** The language of `alert.message`. Default: `"en"`. */
+  language?: Language;
+  /** Default: warnings and errors go to standard error. */
+  logger?: Logger;
+  /** The calendar's clock, in epoch milliseconds. Default: `Date.now`. */
+  now?: () => number;
+}
+
+export interface EngineOptions extends AdminOptions {
+  /** Gives numbers in [0, 1). Default: `Math.random`. */
+  random?: () => number;
+  /** The longest that a call may take, with all its attempts. Default: 10,000. */
+  deadlineMs?: number;
+  /** Keys the cache; needed for nothing else. Default: VERIMUX_SECRET. */
+  secret?: string;
+  /** Calls that may wait for a provider at its cap; more get `OVERLOADED`. Default: 10,000. */
+  maxWaiting?: number;
+  /** Calls that may be under way at once; more get `OVERLOADED`. Default: 100,000. */
+  maxCalls?: number;
+  /** With `false`, this process takes no jobs. Default: `true`. */
+  jobs?: boolean;
+  /** How long the ledger and delivered alerts are kept. Default: 90. */
+  retentionDays?: number;
+}
+
+export interface RouterOptions<Schema extends z.ZodType, Answer> extends EngineOptions {
+  /** Checks and cleans each call's input before anything is paid for. It must not be asynchronous. */
+  input: Schema;
+  /** Checks each answer. One that does not fit is a failure of its provider. */
+  output?: z.ZodType<Answer>;
+  providers: Readonly<Record<string, Provider<z.output<Schema>, Answer>>>;
+  /** Whether a call may be carried out twice. Without it, one that may have been is never sent again. */
+  idempotent?: boolean;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** In place of the router's own. */
+  deadlineMs?: number;
+  /** Calls with the same key go to the same provider while it is available. */
+  stickyKey?: string;
+}
+
+const isFunction = (value: unknown) => typeof value === "function";
+const callable = <T>() => z.custom<T>(isFunction, "must be a function");
+
+/** Checks an object's methods and passes the object itself on, since they may need their `this`. */
+const withMethods = <T>(...names: string[]) =>
+  z.custom<T>((value) => names.every((name) => isFunction(Object(value)[name])), `must have ${names.join("(), ")}()`);
+
+/** A record's own errors would only say that a key is invalid, not why. */
+const named = <T>(name: z.ZodType<string>, value: z.ZodType<T>) =>
+  z.record(z.string(), value).superRefine((record, context) => {
+    for (const key of Object.keys(record)) {
+      const message = name.safeParse(key).error?.issues[0]?.message;
+      if (message) context.addIssue({ code: "custom", path: [key], message });
+    }
+  });
+
+const deadlineMs = z.number().positive().max(86_400_000);
+
+export const adminOptions = z.strictObject({
+  database: z.string().optional(),
+  migrate: z.enum(["apply", "check"]).default("apply"),
+  channels: named(plainName, withMethods<Channel>("send")).default({}),
+  language: z.enum(["en", "zh"]).default("en"),
+  logger: withMethods<Logger>("debug", "info", "warn", "error").optional(),
+  now: callable<() => number>()
+    .refine((now) => Number.isFinite(now()), "must return epoch milliseconds")
+    .optional(),
+});
+
+export const engineOptions = adminOptions.extend({
+  providers: named(NAME_SCHEMAS.provider, withMethods<Provider<unknown, unknown>>("call")),
+  random: callable<() => number>().optional(),
+  deadlineMs: deadlineMs.default(10_000),
+  secret: z.string().min(1).optional(),
+  maxWaiting: z.int().min(0).default(10_000),
+  maxCalls: z.int().min(1).default(100_000),
+  jobs: z.boolean().default(true),
+  retentionDays: z.int().min(1).max(36_500).default(90),
+});
+
+export const routerOptions = engineOptions.extend({
+  input: withMethods<z.ZodType>("safeParse"),
+  output: withMethods<z.ZodType>("safeParse").optional(),
+  idempotent: z.boolean().default(false),
+});
+
+export const callOptions = z.strictObject({
+  signal: withMethods<AbortSignal>("addEventListener").optional(),
+  deadlineMs: deadlineMs.optional(),
+  stickyKey: z.string().max(1000).optional(),
+});
+
+export type Settings = z.output<typeof routerOptions>;

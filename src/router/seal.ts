@@ -1,0 +1,61 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
+import { deserialize, serialize } from "node:v8";
+
+const CIPHER = "aes-256-gcm";
+const IV_BYTES = 12;
+const TAG_BYTES = 16;
+
+/** Sorts keys, and refuses what JSON would flatten, since two different inputs must never get one text. */
+function canonical(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
+    return { "\0number": String(value) };
+  if (typeof value === "function" || typeof value === "symbol") throw new TypeError("not data");
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) throw new TypeError("not plain data");
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/**
+ * Names and encrypts one cached answer. Both the name and the key are HMACs of the source and the input, so a row
+ * tells nothing to somebody who lacks either the secret or the input.
+ */
+export class Seal {
+  readonly id: string;
+  readonly #key: Buffer;
+
+  /** Throws if the input is not plain data. */
+  constructor(secret: string, source: string, input: unknown) {
+    const digest = createHmac("sha512", secret)
+      .update(JSON.stringify([source, input], canonical))
+      .digest();
+    this.id = digest.toString("base64url", 0, 32);
+    this.#key = digest.subarray(32);
+  }
+
+  /** Undefined for a value that cannot be copied. */
+  close(value: unknown): string | undefined {
+    try {
+      const iv = randomBytes(IV_BYTES);
+      const cipher = createCipheriv(CIPHER, this.#key, iv);
+      // Padded, or the length would tell a match from a mismatch.
+      const plain = serialize(value);
+      const padded = Buffer.concat([plain], Math.ceil(plain.length / 256) * 256);
+      const body = Buffer.concat([cipher.update(padded), cipher.final()]);
+      return Buffer.concat([iv, cipher.getAuthTag(), body]).toString("base64");
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Undefined for a text that was not made by `close` with this key. */
+  open(sealed: string): unknown {
+    try {
+      const bytes = Buffer.from(sealed, "base64");
+      const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
+      decipher.setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
+      return deserialize(Buffer.concat([decipher.update(bytes.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]));
+    } catch {
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,44 @@
+import { sqltag as sql } from "@prisma/client/runtime/client";
+import { insertRows, lockRows } from "./bulk.js";
+import type { Session } from "./session.js";
+
+export interface CacheRow {
+  storedAt: number;
+  expiresAt: number;
+  /** Null while `holder` is fetching the answer. */
+  sealed: string | null;
+  holder: string;
+}
+
+const SELECTED = "stored_at, expires_at, sealed, holder";
+const COLUMNS = { id: "text", stored_at: "integer", expires_at: "integer", sealed: "text", holder: "text" } as const;
+
+function rowOf([storedAt, expiresAt, sealed, holder]: unknown[]): CacheRow {
+  return {
+    storedAt: Number(storedAt),
+    expiresAt: Number(expiresAt),
+    sealed: sealed === null ? null : String(sealed),
+    holder: String(holder),
+  };
+}
+
+export async function readCache(session: Session, ids: readonly string[]): Promise<Map<string, CacheRow>> {
+  const { dialect } = session;
+  const rows = await session.query(
+    sql`SELECT id, stored_at, expires_at, sealed, holder FROM ${dialect.table("cache")} WHERE id ${dialect.oneOf(ids)}`,
+  );
+  return new Map(rows.map(([id, ...values]) => [String(id), rowOf(values)]));
+}
+
+/** Inside a transaction. An entry that was missing comes back as one that has expired. */
+export async function lockCache(session: Session, ids: readonly string[]): Promise<Map<string, CacheRow>> {
+  const blanks = ids.map((id) => [id, 0, 0, null, ""] as const);
+  const rows = await lockRows(session, "cache", COLUMNS, blanks, SELECTED);
+  return new Map(Array.from(rows, ([id, values]) => [id, rowOf(values)]));
+}
+
+/** Replaces entries that this transaction has locked. */
+export function writeCache(session: Session, entries: ReadonlyMap<string, CacheRow>): Promise<void> {
+  const rows = Array.from(entries, ([id, row]) => [id, row.storedAt, row.expiresAt, row.sealed, row.holder]);
+  return insertRows(session, "cache", COLUMNS, rows, { key: ["id"], update: SELECTED.split(", ") });
+}

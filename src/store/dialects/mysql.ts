@@ -1,0 +1,159 @@
+import { readFileSync } from "node:fs";
+import { PrismaMariaDb } from "@prisma/adapter-mariadb";
+import { raw, Sql, sqltag as sql } from "@prisma/client/runtime/client";
+import { type ConnectionConfig, createConnection, type Pool } from "mariadb";
+import { z } from "zod";
+import { parseConfig } from "../../validate.js";
+import type { Dialect, Link, Models } from "../dialect.js";
+import { PrismaClient } from "../generated/mysql/client.js";
+import { badUrl, parseServerUrl, poolOf, poolParameters } from "../url.js";
+import { LinkSocket } from "./socket.js";
+
+/** Other tools' names for the same parameters. */
+const ALIASES = new Map([
+  ["connectionLimit", "connection_limit"],
+  ["socketPath", "socket"],
+  ["sslmode", "ssl-mode"],
+  ["sslMode", "ssl-mode"],
+  ["sslcert", "ssl-ca"],
+]);
+
+const parameters = z.strictObject({
+  ...poolParameters,
+  socket: z.string().optional(),
+  charset: z.literal("utf8mb4").optional(),
+  allowPublicKeyRetrieval: z.stringbool().optional(),
+  ssl: z.stringbool().optional(),
+  sslaccept: z.enum(["strict", "accept_invalid_certs"]).optional(),
+  "ssl-mode": z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum(["DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"]))
+    .optional(),
+  "ssl-ca": z.string().optional(),
+  "ssl-cert": z.string().optional(),
+  "ssl-key": z.string().optional(),
+});
+
+function tlsOf(given: z.infer<typeof parameters>, host: string) {
+  const mode = given["ssl-mode"];
+  const wanted = given.ssl ?? (mode ?? given.sslaccept ?? given["ssl-ca"] ?? given["ssl-cert"]) !== undefined;
+  if (!wanted || mode === "DISABLED") return undefined;
+  const read = (name: "ssl-ca" | "ssl-cert" | "ssl-key") => {
+    try {
+      return given[name] && readFileSync(given[name]);
+    } catch {
+      throw badUrl(`the file named by ${name} cannot be read`);
+    }
+  };
+  return {
+    host,
+    ca: read("ssl-ca"),
+    cert: read("ssl-cert"),
+    key: read("ssl-key"),
+    // As in MySQL's own client, REQUIRED encrypts without checking the certificate unless a CA is given.
+    rejectUnauthorized: given.sslaccept !== "accept_invalid_certs" && (mode !== "REQUIRED" || !!given["ssl-ca"]),
+    ...(mode === "VERIFY_CA" && { checkServerIdentity: () => undefined }),
+  };
+}
+
+const SESSION = `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
+  SET autocommit = 1, innodb_lock_wait_timeout = 3, group_concat_max_len = 1073741824,
+    sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'`;
+const DEADLOCK = "1213";
+
+/** `pieces[0] ? pieces[1] ? ...` for any number of values; the driver writes them into the text, escaped. */
+const placeholders = (text: string, values: readonly unknown[]) => new Sql(text.split("?"), values);
+const marks = (count: number) => "?, ".repeat(count).slice(0, -2);
+
+export function createDialect(text: string): Dialect {
+  const url = parseServerUrl(text);
+  const named = [...url.searchParams].map(([name, value]) => [ALIASES.get(name) ?? name, value]);
+  const given = parseConfig(parameters, Object.fromEntries(named), "database URL parameters");
+  const database = decodeURIComponent(url.pathname.slice(1));
+  if (!database) throw badUrl("names no database");
+  const host = url.hostname.replace(/^\[|\]$/g, "") || "localhost";
+  const address = given.socket ? { path: given.socket } : { host, port: Number(url.port || 3306) };
+  const config: ConnectionConfig = {
+    host,
+    database,
+    user: decodeURIComponent(url.username),
+    password: decodeURIComponent(url.password),
+    ssl: tlsOf(given, host),
+    allowPublicKeyRetrieval: given.allowPublicKeyRetrieval,
+    connectTimeout: 0,
+    multipleStatements: true,
+  };
+
+  function connect(): Link {
+    const socket = new LinkSocket().setKeepAlive(true);
+    const connection = createConnection({ ...config, stream: () => socket.claim().connect(address) }).then((opened) =>
+      opened.on("error", () => socket.destroy()),
+    );
+    const script = async (statements: string) => (await connection).query(statements);
+    const open = async () => {
+      await script(SESSION);
+      // The adapter takes anything with this method for a pool, and runs plain statements straight on it.
+      const single = Object.assign(await connection, { getConnection: () => connection });
+      return new PrismaMariaDb(single as unknown as Pool, { database, useTextProtocol: true }).connect();
+    };
+    return {
+      ready: open(),
+      get lost() {
+        return socket.lost;
+      },
+      begin: (idleMs) => script(`SET SESSION wait_timeout = ${Math.ceil(idleMs / 1000)}; BEGIN`),
+      end: (how) => script(`${how}; SET SESSION wait_timeout = DEFAULT`),
+      script,
+      close: async () => (await connection).end(),
+      destroy: () => socket.destroy(),
+    };
+  }
+
+  const lockName = "concat('verimux/', left(sha2(database(), 256), 32))";
+  return {
+    kind: "mysql",
+    ...poolOf(given),
+    remote: true,
+    connect,
+    models: (adapter) => new PrismaClient({ adapter }) as unknown as Models,
+    isTransient: (code) => code === DEADLOCK,
+    statement: (query) => ({ sql: query.sql, args: query.values }),
+
+    table: (name) => raw(`verimux_${name}`),
+    now: raw("(timestampdiff(MICROSECOND, '1970-01-01', utc_timestamp(3)) DIV 1000)"),
+    timestamp: "utc_timestamp(3)",
+    forUpdate: raw("FOR UPDATE"),
+    // Left to itself the server scans a small table, locks rows that it was not asked for, and deadlocks.
+    byPrimaryKey: raw("FORCE INDEX (PRIMARY)"),
+    oneOf: (values) => placeholders(`IN (${marks(values.length) || "NULL"})`, values),
+    rows: (types, rows) => placeholders(`VALUES ${Array(rows.length).fill(`(${marks(types.length)})`)}`, rows.flat()),
+    onConflict: (key, update) =>
+      `ON DUPLICATE KEY UPDATE ${(update.length ? update : key).map((column) => `${column} = ${update.length ? `VALUES(${column})` : column}`).join(", ")}`,
+    joinText: (column) => `CAST(group_concat(${column} SEPARATOR ' ') AS CHAR)`,
+    rowText: (columns, times) =>
+      `CAST(json_array(${[
+        ...columns.map((column) => `CAST(${column} AS CHAR)`),
+        ...times.map((column) => `timestampdiff(MICROSECOND, '1970-01-01', ${column}) DIV 1000`),
+      ].join(", ")}) AS CHAR)`,
+    fingerprint: (tables) => raw(`CHECKSUM TABLE ${tables.map((name) => `verimux_${name}`).join(", ")}`),
+    takeSteps(steps) {
+      const ids = steps.map(({ id }) => id);
+      const list = marks(ids.length);
+      const byId = (values: number[]) => `elt(field(id, ${list}), ${values.join(", ")})`;
+      return {
+        sql: `UPDATE verimux_counter FORCE INDEX (PRIMARY)
+          JOIN (SELECT count(*) room FROM verimux_counter FORCE INDEX (PRIMARY)
+            WHERE id IN (${list}) AND used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED) FOR UPDATE) l
+          SET used = greatest(0, used + CAST(${byId(steps.map(({ add }) => add))} AS SIGNED))
+          WHERE id IN (${list}) AND l.room = ${ids.length}`,
+        args: [...ids, ...ids, ...ids, ...ids],
+      };
+    },
+
+    tableExists: (name) =>
+      sql`SELECT 1 FROM information_schema.tables WHERE table_schema = database() AND table_name = ${`verimux_${name}`}`,
+    migrationLock: { take: `SELECT get_lock(${lockName}, 600)`, release: `DO release_lock(${lockName})` },
+    migrationPreamble: "",
+  };
+}

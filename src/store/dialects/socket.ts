@@ -1,0 +1,28 @@
+import { Socket } from "node:net";
+
+/** A link's one socket. It never keeps the process alive: the timer of the statement under way does that. */
+export class LinkSocket extends Socket {
+  #claimed = false;
+
+  constructor() {
+    super();
+    this.unref();
+    // The driver reports errors to the statement under way; one that comes between statements must not crash.
+    this.on("error", () => {});
+  }
+
+  get lost(): boolean {
+    return this.destroyed || this.readableEnded;
+  }
+
+  /** A driver that asks twice is reconnecting behind our back, perhaps in the middle of a transaction. */
+  claim(): this {
+    if (this.#claimed) throw new Error("the connection was lost");
+    this.#claimed = true;
+    return this;
+  }
+
+  override ref(): this {
+    return this;
+  }
+}

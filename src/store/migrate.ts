@@ -1,0 +1,68 @@
+import { raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { VerimuxError } from "../errors.js";
+import type { Database } from "./database.js";
+import type { DatabaseKind, Dialect } from "./dialect.js";
+import { migrations } from "./generated/migrations.js";
+import type { Session } from "./session.js";
+
+export interface SchemaState {
+  database: DatabaseKind;
+  /** The last migration applied; 0 for an empty database. */
+  version: number;
+  /** The version that this release needs. */
+  latest: number;
+}
+
+/** Another process may hold the lock for as long as its migration takes. */
+const MIGRATING = { timeoutMs: 600_000, transactionIdleMs: 60_000 };
+
+async function stateOf(session: Session): Promise<SchemaState> {
+  const { dialect } = session;
+  const exists = (await session.query(dialect.tableExists("migration"))).length > 0;
+  const rows = exists ? await session.query(sql`SELECT max(version) FROM ${dialect.table("migration")}`) : [];
+  const state = { database: dialect.kind, version: Number(rows[0]?.[0] ?? 0), latest: migrations[dialect.kind].length };
+  if (state.version <= state.latest) return state;
+  throw new VerimuxError(
+    "INVALID_CONFIG",
+    `The database was migrated by a newer verimux: its schema is version ${state.version}, and this release ` +
+      `knows up to ${state.latest}. Upgrade verimux.`,
+  );
+}
+
+/** The statements that bring a database from version `from` to the latest. */
+function pendingSql(dialect: Dialect, from: number): string {
+  const steps = migrations[dialect.kind]
+    .map((text, index) => `${text}\nINSERT INTO verimux_migration (version) VALUES (${index + 1});`)
+    .slice(from);
+  return steps.length === 0 ? "" : [dialect.migrationPreamble, ...steps].join("\n\n").trim();
+}
+
+/** The same as a script for the database's own client. */
+export function migrationScript(dialect: Dialect, from: number): string {
+  const text = pendingSql(dialect, from);
+  return text && `BEGIN;\n\n${text}\n\nCOMMIT;\n`;
+}
+
+export const readSchema = (database: Database) => database.read(stateOf);
+
+/** Brings the tables up to date, however many processes try at once. With `"check"` it runs no DDL. */
+export async function migrateSchema(database: Database, mode: "apply" | "check"): Promise<SchemaState> {
+  const found = await readSchema(database);
+  if (found.version === found.latest) return found;
+  if (mode === "check") {
+    throw new VerimuxError(
+      "INVALID_CONFIG",
+      `The database's schema is version ${found.version}, and this release needs ${found.latest}. ` +
+        'Run "verimux migrate", or apply the SQL from "verimux migrate --sql".',
+    );
+  }
+  return database.write(async (session) => {
+    const { take, release } = session.dialect.migrationLock;
+    await session.query(raw(take));
+    const text = pendingSql(session.dialect, (await stateOf(session)).version);
+    // Where the lock outlives the transaction, the version must be committed before the next migrator reads it.
+    const script = release ? `${text}\nCOMMIT; ${release};` : text;
+    if (script) await session.control((link) => link.script(script));
+    return { ...found, version: found.latest };
+  }, MIGRATING);
+}

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { VerimuxError } from "../errors.js";
+import type { Dialect } from "./dialect.js";
+import { type Patience, Session, Timeout } from "./session.js";
+
+export interface Manner extends Patience {
+  /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
+  transactionIdleMs?: number;
+}
+
+const MAX_TRANSIENT_TRIES = 8;
+
+/** Drivers' errors are wrapped once by Prisma's adapter. */
+function detailsOf(error: unknown): { code?: string; message: string } {
+  if (!(error instanceof Error)) return { message: String(error) };
+  const cause: Record<string, unknown> = { ...Object(error.cause) };
+  const own: Record<string, unknown> = { ...error };
+  const code = cause.originalCode ?? own.errno ?? own.rawCode ?? own.code;
+  return {
+    code: code === undefined ? undefined : String(code),
+    message: String(cause.originalMessage ?? cause.reason ?? own.sqlMessage ?? (error.message || own.code)),
+  };
+}
+
+/** Lends sessions, and turns every failure of the database into `STORE_UNAVAILABLE`. */
+export class Pool {
+  readonly #dialect: Dialect;
+  readonly #all: Session[];
+  readonly #idle: Session[];
+  #waiting: { resolve(session: Session): void; reject(error: Error): void }[] = [];
+  #closed = false;
+
+  constructor(dialect: Dialect, size: number) {
+    this.#dialect = dialect;
+    this.#all = Array.from({ length: size }, () => new Session(dialect));
+    this.#idle = [...this.#all];
+  }
+
+  /** `work` is run again after a deadlock, so it must have no effects outside the database. */
+  async use<T>(work: (session: Session) => Promise<T>, manner: Manner): Promise<T> {
+    const session =
+      this.#idle.pop() ?? (await new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject })));
+    const idleMs = manner.transactionIdleMs;
+    try {
+      for (let tries = 1; ; tries++) {
+        if (this.#closed) throw new VerimuxError("SHUT_DOWN", "close() has been called");
+        try {
+          const connecting = session.prepare(manner);
+          if (connecting) await connecting;
+          if (idleMs === undefined) return await work(session);
+          const beginning = session.control((link) => link.begin(idleMs));
+          if (beginning) await beginning;
+          const result = await work(session);
+          const ending = session.control((link) => link.end("COMMIT"));
+          if (ending) await ending;
+          return result;
+        } catch (error) {
+          await this.#recover(session, error, manner, tries);
+        }
+      }
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next.resolve(session);
+      else this.#idle.push(session);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all(this.#all.map((session) => session.close()));
+  }
+
+  /** Returns if the work should be run again, and otherwise throws what the caller is to see. */
+  async #recover(session: Session, thrown: unknown, manner: Manner, tries: number): Promise<void> {
+    if (thrown instanceof VerimuxError) {
+      try {
+        if (manner.transactionIdleMs !== undefined) await session.control((link) => link.end("ROLLBACK"));
+      } catch {
+        session.drop();
+      }
+      throw thrown;
+    }
+    const error = session.failure ?? thrown;
+    // No connection is trusted after an error: its state is unknown, and SQLite's may silently stop committing.
+    session.drop();
+    const { code, message } = detailsOf(error);
+    if (this.#closed || (this.#dialect.isTransient(code) && tries < MAX_TRANSIENT_TRIES)) {
+      return sleep(Math.random() * 2 ** tries);
+    }
+    // The driver's error is left out, because it can hold the connection's settings.
+    const failure = new VerimuxError("STORE_UNAVAILABLE", `The database is unavailable: ${message}`);
+    if (error instanceof Timeout && this.#dialect.remote) {
+      // The other connections are probably as dead, and would each cost a timeout to find out.
+      for (const idle of this.#idle) idle.drop();
+      for (const { reject } of this.#waiting.splice(0)) reject(failure);
+    }
+    throw failure;
+  }
+}

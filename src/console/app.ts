@@ -1,0 +1,77 @@
+import { readFile } from "node:fs/promises";
+import { type Context, Hono } from "hono";
+import { etag } from "hono/etag";
+import { type Admin, type ErrorCode, VerimuxError } from "../index.js";
+import { createApi } from "./api.js";
+import { byHook, byToken, type Env, fail, knownHosts, ownWrites, smallBodies, strictHeaders } from "./guards.js";
+import type { Authorize } from "./options.js";
+
+/** The built pages, whether this file runs from src/ or from dist/. */
+const BUILT = new URL("../../dist/console/web/", import.meta.url);
+const FILES = {
+  "/": ["index.html", "text/html"],
+  "/console.js": ["console.js", "text/javascript"],
+  "/console.css": ["console.css", "text/css"],
+  "/icon.svg": ["icon.svg", "image/svg+xml"],
+} as const;
+
+const STATUSES: Partial<Record<ErrorCode, 404 | 409 | 503>> = {
+  UNKNOWN_SOURCE: 404,
+  CONFLICT: 409,
+  STORE_UNAVAILABLE: 503,
+  SHUT_DOWN: 503,
+};
+
+function answerError(error: Error, context: Context): Response {
+  if (error instanceof VerimuxError) {
+    const { code, message, issues } = error;
+    return fail(context, STATUSES[code] ?? 400, { code, message, issues });
+  }
+  // The message is left out: one from the host's hook may hold a credential.
+  const frames = error.stack?.split("\n").filter((line) => line.startsWith("    at ")) ?? [];
+  console.error([`verimux: the console could not answer a request: ${error.name}`, ...frames].join("\n"));
+  return fail(context, 500, { code: "INTERNAL", message: "The console failed. Its log says where." });
+}
+
+export interface AppSettings {
+  access: string | Authorize;
+  basePath: string;
+  allowedHosts: readonly string[] | undefined;
+}
+
+export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppSettings): Hono<Env> {
+  const app = new Hono<Env>({
+    getPath(request) {
+      const { pathname } = new URL(request.url);
+      return `${pathname}/`.startsWith(`${basePath}/`) ? pathname.slice(basePath.length) || "/" : pathname;
+    },
+  });
+  app.use(strictHeaders, async (context, next) => {
+    context.header("cache-control", "no-store");
+    await next();
+  });
+  if (allowedHosts) app.use(knownHosts(allowedHosts));
+  // A browser cannot send the token with a page load. The files are the same for everybody, and hold no data.
+  if (typeof access === "string") app.use("/api/*", byToken(access));
+  else app.use(byHook(access));
+  app.post("*", ownWrites(allowedHosts ?? []), smallBodies);
+  app.route("/api", createApi(admin));
+
+  // The page's links are relative, so its own address must end with a slash.
+  app.get("/", async (context, next) => {
+    const original = (context.env.incoming as { originalUrl?: string } | undefined)?.originalUrl;
+    const { pathname } = new URL(original ?? context.req.url, context.req.url);
+    return pathname.endsWith("/") ? next() : context.redirect(`./${pathname.split("/").at(-1)}/`);
+  });
+  for (const [path, [file, type]] of Object.entries(FILES)) {
+    app.get(path, etag(), async (context) => {
+      const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "private, no-cache" };
+      return context.body(await readFile(new URL(file, BUILT)), 200, headers);
+    });
+  }
+
+  const message = "The console has nothing here. If it is mounted under a path, give that as basePath.";
+  app.notFound((context) => fail(context, 404, { code: "NOT_FOUND", message }));
+  app.onError(answerError);
+  return app;
+}

@@ -33,12 +33,8 @@ export interface HttpProviderOptions<Input, Answer, Other = Answer> {
   otherStatus?(response: HttpResponse, input: Input): Other | undefined | Promise<Other | undefined>;
 }
 
-/** The input when nothing says otherwise: what `verify()` passes. */
-interface Person {
-  name: string;
-  idNumber: string;
-  mobile?: string;
-}
+/** The input when nothing says otherwise: what `verify()` passes. As an alias, users' declarations can inline it. */
+type Person = { name: string; idNumber: string; mobile?: string };
 
 const callback = z.custom((value) => typeof value === "function", "must be a function");
 const headers = z.record(

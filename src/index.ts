@@ -11,6 +11,16 @@ export type { HealthReport } from "./health/health.js";
 export * from "./http/index.js";
 export * from "./identity/index.js";
 export * from "./identity/verifier.js";
+export type {
+  JobContext,
+  JobHandler,
+  JobSchedule,
+  JobStatus,
+  Jobs,
+  JobsAdmin,
+  JobsStatus,
+  NodeStatus,
+} from "./jobs/types.js";
 export type { Logger } from "./log.js";
 export type { Billing, CallContext, Provider } from "./provider.js";
 export type { ReportOptions, ReportRow } from "./quota/report.js";

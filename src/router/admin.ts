@@ -2,6 +2,8 @@ import { type Alerts, createAlerts } from "../alerts/alerts.js";
 import { createTable } from "../config/editor.js";
 import type { Table } from "../config/table.js";
 import type { Events } from "../events.js";
+import { createJobsAdmin } from "../jobs/status.js";
+import type { JobsAdmin } from "../jobs/types.js";
 import type { Usage } from "../quota/usage.js";
 import { Database } from "../store/database.js";
 import { databaseUrl } from "../store/url.js";
@@ -16,6 +18,7 @@ export interface Admin extends AsyncDisposable {
   readonly providers: Table<"provider">;
   readonly usage: Usage;
   readonly alerts: Alerts;
+  readonly jobs: JobsAdmin;
   /** Who would get a source's next call, each provider's share, and why any is out. It calls no vendor. */
   explain(source: string, options?: { stickyKey?: string }): Promise<Explanation>;
   /** Returns a function that removes the listener. */
@@ -35,6 +38,7 @@ export function adminOf(core: Core): Admin {
     providers: createTable("provider", core),
     usage: core.usage,
     alerts: createAlerts(core),
+    jobs: createJobsAdmin(core.database),
     explain: (source, options) => explain(core, source, options),
     on: (event, listener) => core.events.on(event, listener),
     close,

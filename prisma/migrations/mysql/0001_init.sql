@@ -133,6 +133,28 @@ CREATE TABLE IF NOT EXISTS verimux_lease (
   token BIGINT NOT NULL DEFAULT 0
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
+CREATE TABLE IF NOT EXISTS verimux_node (
+  id VARCHAR(64) NOT NULL PRIMARY KEY,
+  host VARCHAR(300) NOT NULL,
+  pid INTEGER NOT NULL,
+  started_at BIGINT NOT NULL,
+  seen_at BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL,
+  defines MEDIUMTEXT NOT NULL
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS verimux_job (
+  name VARCHAR(191) NOT NULL PRIMARY KEY,
+  schedule VARCHAR(300) NOT NULL,
+  owner VARCHAR(64),
+  heir VARCHAR(64),
+  token BIGINT NOT NULL DEFAULT 0,
+  running BOOLEAN NOT NULL DEFAULT false,
+  last_run_at BIGINT,
+  next_run_at BIGINT,
+  last_error TEXT
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 CREATE TABLE IF NOT EXISTS verimux_cache (
   id VARCHAR(64) NOT NULL PRIMARY KEY,
   stored_at BIGINT NOT NULL,

@@ -135,6 +135,28 @@ CREATE TABLE verimux_lease (
   token BIGINT NOT NULL DEFAULT 0
 );
 
+CREATE TABLE verimux_node (
+  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+  host TEXT NOT NULL,
+  pid INTEGER NOT NULL,
+  started_at BIGINT NOT NULL,
+  seen_at BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL,
+  defines TEXT NOT NULL
+) WITH (fillfactor = 50);
+
+CREATE TABLE verimux_job (
+  name TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+  schedule TEXT NOT NULL,
+  owner TEXT COLLATE "C",
+  heir TEXT COLLATE "C",
+  token BIGINT NOT NULL DEFAULT 0,
+  running BOOLEAN NOT NULL DEFAULT false,
+  last_run_at BIGINT,
+  next_run_at BIGINT,
+  last_error TEXT
+) WITH (fillfactor = 50);
+
 CREATE TABLE verimux_cache (
   id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
   stored_at BIGINT NOT NULL,

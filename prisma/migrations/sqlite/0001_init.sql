@@ -135,6 +135,28 @@ CREATE TABLE verimux_lease (
   token BIGINT NOT NULL DEFAULT 0
 );
 
+CREATE TABLE verimux_node (
+  id TEXT NOT NULL PRIMARY KEY,
+  host TEXT NOT NULL,
+  pid INTEGER NOT NULL,
+  started_at BIGINT NOT NULL,
+  seen_at BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL,
+  defines TEXT NOT NULL
+);
+
+CREATE TABLE verimux_job (
+  name TEXT NOT NULL PRIMARY KEY,
+  schedule TEXT NOT NULL,
+  owner TEXT,
+  heir TEXT,
+  token BIGINT NOT NULL DEFAULT 0,
+  running BOOLEAN NOT NULL DEFAULT false,
+  last_run_at BIGINT,
+  next_run_at BIGINT,
+  last_error TEXT
+);
+
 CREATE TABLE verimux_cache (
   id TEXT NOT NULL PRIMARY KEY,
   stored_at BIGINT NOT NULL,

@@ -1,0 +1,68 @@
+/** A fixed interval, or a cron expression read in `timeZone` (default `Asia/Shanghai`). */
+export type JobSchedule = { everyMs: number } | { cron: string; timeZone?: string };
+
+export interface JobContext {
+  name: string;
+  /** Aborted when the job is to move, when this process can no longer be sure that it owns it, and by `close()`. */
+  signal: AbortSignal;
+  /** Higher for each new owner of the job. Store it with what you write, and refuse writes with a lower one. */
+  token: number;
+  /** When this run was due, by the database's clock. No two runs of a job have the same. */
+  dueAt: Date;
+}
+
+export type JobHandler = (context: JobContext) => unknown;
+
+/** A live process that takes jobs. */
+export interface NodeStatus {
+  id: string;
+  host: string;
+  pid: number;
+  startedAt: Date;
+  /** Its last heartbeat. */
+  seenAt: Date;
+  /** The jobs that it owns, without the built-in ones. */
+  jobs: string[];
+}
+
+export interface JobStatus {
+  name: string;
+  /** Such as `every 60000 ms` or `0 3 * * * (Asia/Shanghai)`. */
+  schedule: string;
+  /** A node's id; null while no live node has the job. */
+  owner: string | null;
+  running: boolean;
+  /** When the last run began. */
+  lastRunAt: Date | null;
+  nextRunAt: Date | null;
+  /** Why the last run that ended failed; null if it did not. It never holds the text of a handler's error. */
+  lastError: string | null;
+}
+
+export interface JobsStatus {
+  /** A node's id. */
+  controller: string | null;
+  /** Oldest first. */
+  nodes: NodeStatus[];
+  /** The jobs made with `define`, in order of name. */
+  jobs: JobStatus[];
+  /** The library's own jobs, whose names start with `verimux:`. They are spread apart from the others. */
+  builtIn: JobStatus[];
+}
+
+export interface JobsAdmin {
+  /** The nodes and jobs of all processes on this database. */
+  status(): Promise<JobsStatus>;
+  /** Forgets a job, and resolves to whether there was one. Fails with `CONFLICT` while a live node defines it. */
+  remove(name: string): Promise<boolean>;
+}
+
+export interface Jobs extends JobsAdmin {
+  /** Runs `handler` on one of the processes that define this job. It keeps this process alive until `close()`. */
+  define(name: string, schedule: JobSchedule, handler: JobHandler): void;
+}
+
+/** Starts the name of each of the library's own jobs. */
+export const BUILT_IN = "verimux:";
+
+export const isBuiltIn = (name: string) => name.startsWith(BUILT_IN);

@@ -1,0 +1,123 @@
+import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
+import { byKey, insertRows } from "./bulk.js";
+import { BACKGROUND, type Database } from "./database.js";
+import type { Session } from "./session.js";
+
+/** What a job's owner keeps up to date. */
+export interface JobState {
+  name: string;
+  schedule: string;
+  running: boolean;
+  lastRunAt: number | null;
+  nextRunAt: number | null;
+  lastError: string | null;
+}
+
+export interface Allotment {
+  name: string;
+  owner: string | null;
+  /** Gets the job once the owner has stopped it. */
+  heir: string | null;
+  token: number;
+}
+
+export type StoredJob = JobState & Allotment;
+
+/** For the scheduler's transactions: one that a frozen process holds must end well inside a lease. */
+export const BRIEF = { ...BACKGROUND, transactionIdleMs: 2000 };
+
+/** For writes that need no transaction, and so hold no lock if this process freezes. SQLite's always need one. */
+export function writeAlone<T>(database: Database, work: (session: Session) => Promise<T>): Promise<T> {
+  return database.dialect.remote ? database.read(work, BACKGROUND) : database.write(work, BRIEF);
+}
+
+const textOf = (value: unknown) => (value === null ? null : String(value));
+const numberOf = (value: unknown) => (value === null ? null : Number(value));
+
+/** All jobs, or those of one owner, in order of name. */
+export async function readJobs(session: Session, of?: string): Promise<StoredJob[]> {
+  const rows = await session.query(sql`
+    SELECT name, schedule, owner, heir, token, running, last_run_at, next_run_at, last_error
+    FROM ${session.dialect.table("job")} ${of ? sql`WHERE owner = ${of}` : empty} ORDER BY name`);
+  return rows.map(([name, schedule, owner, heir, token, running, lastRunAt, nextRunAt, lastError]) => ({
+    name: String(name),
+    schedule: String(schedule),
+    owner: textOf(owner),
+    heir: textOf(heir),
+    token: Number(token),
+    running: Number(running) === 1,
+    lastRunAt: numberOf(lastRunAt),
+    nextRunAt: numberOf(nextRunAt),
+    lastError: textOf(lastError),
+  }));
+}
+
+/** Whether each job whose name starts with `prefix` has an owner, by the rest of its name. */
+export async function readJobsUnder(session: Session, prefix: string): Promise<Map<string, boolean>> {
+  const rows = await session.query(sql`
+    SELECT name, owner FROM ${session.dialect.table("job")} WHERE name LIKE ${`${prefix}%`}`);
+  return new Map(rows.map(([name, owner]) => [String(name).slice(prefix.length), owner !== null]));
+}
+
+const byName = <T extends { name: string }>(jobs: readonly T[]) => jobs.toSorted((a, b) => byKey(a.name, b.name));
+
+/** Jobs that exist are left as they are. */
+export function addJobs(session: Session, jobs: readonly Pick<JobState, "name" | "schedule">[]): Promise<void> {
+  const rows = byName(jobs).map(({ name, schedule }) => [name, schedule]);
+  return insertRows(session, "job", { name: "text", schedule: "text" }, rows, { key: ["name"] });
+}
+
+export async function deleteJob(session: Session, name: string): Promise<boolean> {
+  return (await session.execute(sql`DELETE FROM ${session.dialect.table("job")} WHERE name = ${name}`)) > 0;
+}
+
+/** Under the cluster's lock, for jobs that exist. */
+export function writeAllotments(session: Session, allotments: readonly Allotment[]): Promise<void> {
+  const columns = { name: "text", schedule: "text", owner: "text", heir: "text", token: "integer" } as const;
+  const rows = byName(allotments).map(({ name, owner, heir, token }) => [name, "", owner, heir, token]);
+  return insertRows(session, "job", columns, rows, { key: ["name"], update: ["owner", "heir", "token"] });
+}
+
+function updateOwned(session: Session, owner: string, names: readonly string[], changes: Sql, only = empty) {
+  const { dialect } = session;
+  return session.execute(sql`
+    UPDATE ${dialect.table("job")} ${dialect.byPrimaryKey} SET ${changes}
+    WHERE name ${dialect.oneOf(names)} AND owner = ${owner} ${only}`);
+}
+
+/** Under the cluster's lock: gives jobs that their owner has stopped to their heirs. */
+export async function handOver(session: Session, owner: string, names: readonly string[], token: number) {
+  await updateOwned(session, owner, names, sql`owner = heir, heir = NULL, token = ${token}`, sql`AND heir IS NOT NULL`);
+}
+
+const STATE = [
+  ["schedule", "schedule"],
+  ["running", "running"],
+  ["last_run_at", "lastRunAt"],
+  ["next_run_at", "nextRunAt"],
+  ["last_error", "lastError"],
+] as const;
+
+/** A statement's cost grows with the square of its rows. */
+const STATES_PER_STATEMENT = 100;
+
+/** Stores states, but only for jobs that are still `owner`'s. Says whether all were. */
+export async function saveStates(session: Session, owner: string, states: readonly JobState[]): Promise<boolean> {
+  for (let start = 0; start < states.length; start += STATES_PER_STATEMENT) {
+    const some = states.slice(start, start + STATES_PER_STATEMENT);
+    const changes = STATE.map(([column, field]) => {
+      const cases = some.map((state) => sql`WHEN ${state.name} THEN ${state[field]}`);
+      return sql`${raw(column)} = CASE name ${join(cases, " ")} ELSE ${raw(column)} END`;
+    });
+    const names = some.map(({ name }) => name);
+    if ((await updateOwned(session, owner, names, join(changes))) < some.length) return false;
+  }
+  return true;
+}
+
+/** Inside a transaction: whether the job still has this token. If so, it cannot move before the transaction ends. */
+export async function holdsToken(session: Session, name: string, token: number): Promise<boolean> {
+  const { table, forUpdate } = session.dialect;
+  const [[stored] = []] = await session.query(sql`SELECT token FROM ${table("job")} WHERE name = ${name} ${forUpdate}`);
+  return Number(stored) === token;
+}

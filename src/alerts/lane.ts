@@ -8,6 +8,7 @@ import { type Channel, ChannelError, type SendContext } from "./channel.js";
 const TURN_MS = 4000;
 const SEND_TIMEOUT_MS = 15_000;
 const MAX_REST_MS = 3_600_000;
+export const MAX_DIGEST = 200;
 export const DELIVERING = { timeoutMs: 2000 };
 
 interface Turn {
@@ -20,6 +21,8 @@ interface Turn {
 export class Lane {
   readonly name: string;
   readonly channel: Channel;
+  /** The most alerts to put in the next digest. */
+  digestSize = MAX_DIGEST;
   readonly #database: Database;
   readonly #lease: string;
   readonly #closing: AbortSignal;

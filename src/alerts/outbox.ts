@@ -14,8 +14,9 @@ import {
 import { BACKGROUND, type Database } from "../store/database.js";
 import { databaseNow } from "../store/leases.js";
 import { DAY_MS } from "../store/ledger.js";
+import type { Alert } from "./alert.js";
 import type { Channel, ChannelError } from "./channel.js";
-import { DELIVERING, Lane } from "./lane.js";
+import { DELIVERING, Lane, MAX_DIGEST } from "./lane.js";
 import { reviveAlert } from "./recorder.js";
 
 const POLL_MS = 1000;
@@ -25,7 +26,6 @@ export const TRY_FOR_MS = DAY_MS;
 const COMMIT_LAG_MS = 60_000;
 /** Alerts sent side by side through a channel that states no pace. */
 const AT_ONCE = 10;
-const MAX_DIGEST = 200;
 
 /** 1 s, 2 s, 4 s and so on, up to 15 minutes. */
 const backoffMs = (attempts: number) => Math.min(1000 * 2 ** (attempts - 1), 900_000);
@@ -120,21 +120,20 @@ export class Outbox {
     const alertsOf = (due: DueDelivery[]) => due.map(({ body }) => reviveAlert(body));
     return lane.turn<DueDelivery[]>({
       async load(session) {
-        const due = await readDue(session, name, channel.digest ? MAX_DIGEST : channel.pace ? 1 : AT_ONCE);
+        const due = await readDue(session, name, channel.digest ? lane.digestSize : channel.pace ? 1 : AT_ONCE);
         if (due.length === 0) return undefined;
-        // An alert that keeps failing goes alone, in case it is its text that the service refuses.
-        const together = due.findIndex(({ attempts }) => attempts >= 5);
-        const group = channel.digest && together >= 0 ? due.slice(0, Math.max(1, together)) : due;
-        return channel.digest ? group.slice(0, Math.max(1, channel.digest.fit(alertsOf(group)))) : group;
+        return channel.digest ? due.slice(0, Math.max(1, channel.digest.fit(alertsOf(due)))) : due;
       },
 
       async send(due) {
         const alerts = alertsOf(due);
         const { digest } = channel;
-        if (!digest || alerts.length === 1) {
-          return Promise.all(alerts.map((alert) => lane.attempt((context) => channel.send(alert, context))));
-        }
-        const failure = await lane.attempt((context) => digest.send(alerts, context));
+        const one = (alert: Alert) => lane.attempt((context) => channel.send(alert, context));
+        if (!digest) return Promise.all(alerts.map(one));
+        const [only] = alerts.length === 1 ? alerts : [];
+        const failure = await (only ? one(only) : lane.attempt((context) => digest.send(alerts, context)));
+        // It may be one alert's text that the service refuses, and that must not hold the others back for ever.
+        lane.digestSize = failure ? Math.ceil(alerts.length / 2) : Math.min(4 * lane.digestSize, MAX_DIGEST);
         return alerts.map(() => failure);
       },
 

@@ -1,5 +1,6 @@
 import type { Span } from "@opentelemetry/api";
 import type { Attempt } from "../errors.js";
+import { STALE_SOCKET } from "../http/message.js";
 import type { CallContext, Provider } from "../provider.js";
 import type { Engine } from "./engine.js";
 import { CANCELLED, type Outcome, outcomeOfAnswer, outcomeOfError, TIMED_OUT } from "./outcome.js";
@@ -113,7 +114,7 @@ export class Flight {
     if (code !== undefined) attempt.code = code;
     if (reference !== undefined) attempt.reference = reference;
 
-    ticket.end(result, now, outcome.retryAfterMs);
+    ticket.end(code === STALE_SOCKET ? "cancelled" : result, now, outcome.retryAfterMs);
     if (result === "ok" || result === "unavailable" || result === "timeout")
       selector.report(target.name, result === "ok");
     if (billed === "no") quota.refund(account);

@@ -1,5 +1,6 @@
 import type { Entry } from "../config/row.js";
 import type { SkipReason } from "../errors.js";
+import { STALE_SOCKET } from "../http/message.js";
 import { accountOf } from "../quota/account.js";
 import type { Engine } from "./engine.js";
 import { type Failure, noProvider, QUEUE_FULL, sourceClosed } from "./failure.js";
@@ -14,7 +15,7 @@ export class Search {
   readonly #engine: Engine;
   readonly #source: string;
   readonly #stickyKey: string | undefined;
-  #out: Map<string, "tried" | "retryable" | "full"> | undefined;
+  #out: Map<string, "tried" | "retryable" | "stale" | "full"> | undefined;
   /** The database is away, so only providers with no limit can be tried. */
   #unlimitedOnly = false;
   #stopWaiting: ((found: Found) => void) | undefined;
@@ -71,9 +72,11 @@ export class Search {
     this.#unlimitedOnly = true;
   }
 
-  /** Only a failure that was surely not billed, and may pass, is worth a second request to the same provider. */
-  failed(name: string, { result, billed }: Outcome): void {
+  /** A failure that was surely not billed, and may pass, is worth a second request to the same provider. */
+  failed(name: string, { result, billed, code }: Outcome): void {
     if (billed === "no" && (result === "unavailable" || result === "throttled")) this.#out?.set(name, "retryable");
+    // So is a kept-alive socket that died as it was reused. That is no outage, so it draws on no budget.
+    else if (code === STALE_SOCKET) this.#out?.set(name, "stale");
   }
 
   /** Lets in again those that will be back within `withinMs`, as the budget allows. Gives the wait for the first. */
@@ -82,9 +85,9 @@ export class Search {
     const now = performance.now();
     const rests: number[] = [];
     for (const [name, why] of this.#out ?? []) {
-      const report = why === "retryable" ? routes.target(name)?.health.report(now) : undefined;
+      const report = why === "retryable" || why === "stale" ? routes.target(name)?.health.report(now) : undefined;
       const restMs = report?.state === "resting" ? (report.retryInMs ?? 0) : 0;
-      if (!report || restMs >= withinMs || !budget.withdraw(now)) continue;
+      if (!report || restMs >= withinMs || !(why === "stale" || budget.withdraw(now))) continue;
       this.#out?.delete(name);
       rests.push(restMs);
     }

@@ -1,0 +1,80 @@
+import { createRouter, ProviderError } from "verimux";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { z } from "zod";
+import { DATABASES, freshDatabase } from "../support/databases.js";
+import { failure, openVerifier, outcomes, PERSON, recordingLogger, setUp, stub } from "../support/verifier.js";
+
+const secret = "a secret for the tests";
+const slow = () => stub(() => new Promise((resolve) => setTimeout(resolve, 50, { outcome: "mismatch" })));
+const cached = (kind, options) =>
+  setUp(kind, { secret, providers: { A: slow() }, source: { cacheSeconds: 60 }, ...options });
+
+describe.each(DATABASES)("the cache on %s", (kind) => {
+  it("pays once for identical checks, at once or later, in any process", async () => {
+    const { verifier, verify, database, A } = await cached(kind);
+    const other = await openVerifier(database, { secret, providers: { A } });
+    const typed = { source: "shop", idNumber: " 11010519491231002x", name: "张三\u3000" };
+    expect(await outcomes(20, (i) => (i % 2 ? verify() : other.verify(typed)))).toEqual({ mismatch: 20 });
+    expect(await other.verify(typed)).toMatchObject({ outcome: "mismatch", provider: "A", cached: true, attempts: [] });
+    expect(A.hits).toBe(1);
+    expect((await verifier.usage.source("shop")).day.used).toBe(1);
+    const rows = await database.sql("SELECT * FROM verimux_cache");
+    expect(rows).toHaveLength(1);
+    expect(JSON.stringify(rows) + Buffer.from(rows[0].sealed, "base64")).not.toMatch(/张三|11010519491231002|mismatch/);
+  });
+
+  it("shares nothing between people, elements, sources or secrets", async () => {
+    const { verifier, verify, database, A } = await cached(kind);
+    await verifier.sources.set("other", { weights: "A:1", cacheSeconds: 60 });
+    await verify();
+    for (const change of [{ name: "李四" }, { mobile: "13800000000" }, { source: "other" }]) {
+      expect((await verifier.verify({ source: "shop", ...PERSON, ...change })).cached).toBe(false);
+    }
+    const stranger = await openVerifier(database, { secret: "another secret", providers: { A } });
+    expect((await stranger.verify({ source: "shop", ...PERSON })).cached).toBe(false);
+  });
+
+  it("forgets on time, also when the time is lowered, and never answers for a closed source", async () => {
+    let now = Date.now();
+    const { verifier, verify } = await cached(kind, { now: () => now });
+    const fromCache = async (laterMs) => {
+      now += laterMs;
+      return (await verify()).cached;
+    };
+    expect([await fromCache(0), await fromCache(59_999), await fromCache(1), await fromCache(10_000)]).toEqual([
+      false,
+      true,
+      false,
+      true,
+    ]);
+    await verifier.sources.set("shop", { cacheSeconds: 10 });
+    expect(await fromCache(0)).toBe(false);
+    await verifier.sources.set("shop", { open: false });
+    expect((await failure(verify())).code).toBe("SOURCE_CLOSED");
+  });
+
+  it("keeps no failure, and lets a waiting twin try for itself", async () => {
+    const { verify, A } = await cached(kind);
+    A.answer = () => (A.hits === 1 ? Promise.reject(new ProviderError("unavailable")) : { outcome: "match" });
+    expect(await outcomes(5, () => verify())).toEqual({ ALL_FAILED: 1, match: 4 });
+    expect(A.hits).toBe(2);
+  });
+
+  it("gives a router's answer back whole, and skips inputs that it cannot tell apart", async () => {
+    const { url } = await freshDatabase(kind);
+    const A = stub((input) => ({ input, at: new Date(0), big: 2n ** 70n }));
+    const router = await createRouter({
+      database: url,
+      secret,
+      input: z.any(),
+      providers: { A },
+      logger: recordingLogger(),
+    });
+    onTestFinished(() => router.close());
+    await router.sources.set("geo", { weights: "A:1", cacheSeconds: 60 });
+    const first = await router.call("geo", { a: 1, b: 2n });
+    expect(await router.call("geo", { b: 2n, a: 1 })).toMatchObject({ value: first.value, cached: true });
+    await router.call("geo", new Set([1]));
+    expect(await router.call("geo", new Set([2]))).toMatchObject({ value: { input: new Set([2]) }, cached: false });
+  });
+});

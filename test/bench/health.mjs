@@ -1,4 +1,4 @@
-// A sick vendor behind verimux on default settings, and behind the best-tuned cockatiel, at the same time.
+// A sick vendor behind verimux on default settings, and behind the best-tuned cockatiel.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -114,20 +114,18 @@ async function prepare(client, fault) {
   };
 }
 
-/** For each of the two: the median of its runs, but the sum of their failed calls. */
+/** The median of several runs made at once, but the sum of their failed calls. */
+async function measure(client, fault) {
+  const loads = await Promise.all(Array.from({ length: RUNS }, () => prepare(client, fault)));
+  const runs = await Promise.all(loads.map((load) => load()));
+  const median = (key) => Math.round(runs.map((run) => run[key]).sort((a, b) => a - b)[RUNS >> 1]);
+  const failed = runs.reduce((sum, run) => sum + run.failed, 0);
+  return { hurt: median("hurt"), p99: median("p99"), regainedMs: median("regainedMs"), failed };
+}
+
+/** One after the other, so that neither waits on the other's garbage. */
 async function compare(fault, sourceOptions) {
-  const clients = [(providers) => verimux(providers, sourceOptions), cockatiel];
-  const ready = await Promise.all(
-    clients.map((client) => Promise.all(Array.from({ length: RUNS }, () => prepare(client, fault)))),
-  );
-  return Promise.all(
-    ready.map(async (loads) => {
-      const runs = await Promise.all(loads.map((load) => load()));
-      const median = (key) => Math.round(runs.map((run) => run[key]).sort((a, b) => a - b)[RUNS >> 1]);
-      const failed = runs.reduce((sum, run) => sum + run.failed, 0);
-      return { hurt: median("hurt"), p99: median("p99"), regainedMs: median("regainedMs"), failed };
-    }),
-  );
+  return [await measure((providers) => verimux(providers, sourceOptions), fault), await measure(cockatiel, fault)];
 }
 
 export default async function run() {

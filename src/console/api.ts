@@ -77,6 +77,8 @@ export function createApi(admin: Admin): Hono<Env> {
     return context.json(pageOf(alerts) satisfies AlertPage);
   });
 
+  api.get("/jobs", async (context) => context.json(await admin.jobs.status()));
+
   api.post("/save", async (context) => {
     const { scope, name, fields, ifVersion } = await body(context, requests.save);
     return context.json(await table(scope).set(name, fields, { ifVersion, by: context.var.user }));

@@ -1,0 +1,64 @@
+import { Button } from "../parts.js";
+import { t } from "../text.js";
+import { type Field, shown } from "./fields.js";
+
+interface Props {
+  field: Field;
+  value: string;
+  /** The stored text; undefined in a new row. */
+  stored?: string;
+  error?: string;
+  /** Somebody else has stored another value, and one of the two must be chosen. */
+  clash?: boolean;
+  onChange(value: string): void;
+}
+
+export function Input({ field: { name, kind }, value, stored, error, clash, onChange }: Props) {
+  const id = `field-${name}`;
+  const common = { id, "aria-invalid": Boolean(error || clash), "aria-describedby": `${id}-note` };
+  const changed = stored !== undefined && stored !== value;
+  return (
+    <div class={`field ${typeof kind === "string" ? kind : ""} ${changed ? "changed" : ""}`}>
+      <label for={id}>{t(name)}</label>
+      {kind === "flag" ? (
+        <input
+          {...common}
+          type="checkbox"
+          checked={value === "true"}
+          onChange={({ currentTarget }) => onChange(String(currentTarget.checked))}
+        />
+      ) : typeof kind === "string" ? (
+        <input
+          {...common}
+          type="text"
+          inputMode={kind === "whole" ? "numeric" : "text"}
+          autocomplete="off"
+          autocapitalize="off"
+          spellcheck={false}
+          value={value}
+          onInput={({ currentTarget }) => onChange(currentTarget.value)}
+        />
+      ) : (
+        <select {...common} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+          {kind.map((option) => (
+            <option key={option} value={option}>
+              {shown(name, option)}
+            </option>
+          ))}
+        </select>
+      )}
+      <div id={`${id}-note`}>
+        {error && <small class="line error">{error}</small>}
+        {clash ? (
+          <div class="clash">
+            <small class="line error">{t("clash")}</small>
+            <Button onClick={() => onChange(value)}>{t("mine", shown(name, value))}</Button>
+            <Button onClick={() => onChange(stored ?? "")}>{t("theirs", shown(name, stored))}</Button>
+          </div>
+        ) : (
+          changed && <small class="line">{t("was", shown(name, stored))}</small>
+        )}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,98 @@
+import { useEffect, useState } from "preact/hooks";
+import type { AlertType, Delivery } from "../../../index.js";
+import type { AlertPage, Scope, Wire } from "../../protocol.js";
+import { act, useLoad } from "../api.js";
+import { Await, Badge, Button, OlderPager, RowLink, Table, type Tone } from "../parts.js";
+import { reload } from "../state.js";
+import { moment, t } from "../text.js";
+
+/** A resent alert is usually out by then. */
+const LOOK_AGAIN_MS = 2000;
+
+const TONES: Record<AlertType | Delivery["state"], Tone> = {
+  threshold: "warn",
+  exhausted: "bad",
+  provider_down: "bad",
+  provider_recovered: "good",
+  provider_account: "bad",
+  config_invalid: "bad",
+  test: "plain",
+  pending: "warn",
+  delivered: "good",
+  failed: "bad",
+};
+
+function DeliveryState({ id, delivery }: { id: string; delivery: Wire<Delivery> }) {
+  const { channel, state, attempts, lastError, nextAttemptAt, deliveredAt } = delivery;
+  const [resends, setResends] = useState(0);
+  useEffect(() => {
+    const timer = setTimeout(() => resends > 0 && reload(), LOOK_AGAIN_MS);
+    return () => clearTimeout(timer);
+  }, [resends]);
+  async function resend() {
+    if (await act("resend", { id, channel }, t("resent", channel))) setResends(resends + 1);
+  }
+  const facts = deliveredAt
+    ? [moment(deliveredAt)]
+    : [attempts > 0 && t("tries", attempts), lastError, nextAttemptAt && t("nextTry", moment(nextAttemptAt))];
+  return (
+    <div class="delivery">
+      <div>
+        <bdi>{channel}</bdi> <Badge tone={TONES[state]}>{t(state)}</Badge>
+        <small class="line">{facts.filter(Boolean).join(" · ")}</small>
+      </div>
+      <Button label={t("resendTo", channel)} onClick={resend}>
+        {t("resend")}
+      </Button>
+    </div>
+  );
+}
+
+export function AlertList(row: { scope?: Scope; name?: string }) {
+  const [offset, setOffset] = useState(0);
+  const loaded = useLoad<AlertPage>("alerts", { ...row, offset });
+  return (
+    <Await loaded={loaded}>
+      {({ items, more }) => (
+        <>
+          <Table
+            items={items}
+            keyOf={({ id }) => id}
+            empty={t("noAlerts")}
+            columns={[
+              {
+                title: t("row"),
+                kind: "lead",
+                cell: ({ scope, name, type, at }) => (
+                  <>
+                    <RowLink scope={scope} name={name} /> <Badge tone={TONES[type]}>{t(type)}</Badge>
+                    <small class="line">
+                      <time>{moment(at)}</time>
+                    </small>
+                  </>
+                ),
+              },
+              { title: t("alert"), kind: "wide", cell: ({ message }) => message },
+              {
+                title: t("delivery"),
+                kind: "wide",
+                cell: ({ id, deliveries }) =>
+                  deliveries.length === 0 ? (
+                    <small>{t("noChannels")}</small>
+                  ) : (
+                    deliveries.map((delivery) => <DeliveryState key={delivery.channel} id={id} delivery={delivery} />)
+                  ),
+              },
+            ]}
+          />
+          <OlderPager
+            first={offset === 0}
+            more={more}
+            onNewest={() => setOffset(0)}
+            onOlder={() => setOffset(offset + items.length)}
+          />
+        </>
+      )}
+    </Await>
+  );
+}

@@ -1,0 +1,54 @@
+import type { AlertType, Delivery } from "../../index.js";
+import { type Globals, withAdmin, withVerifier } from "../context.js";
+import { EXIT, Mistake } from "../failure.js";
+import { present, sayTable, show } from "../output.js";
+import { checkNames } from "../rows/table.js";
+import { count, say } from "../text.js";
+
+interface AlertOptions extends Globals {
+  source?: string;
+  provider?: string;
+}
+
+function describeDelivery({ channel, state, attempts, lastError, nextAttemptAt }: Delivery): string {
+  const trouble = state !== "delivered" && lastError ? ` after ${count(attempts, "attempt")}: ${lastError}` : "";
+  return `  ${channel}: ${state}${trouble}${nextAttemptAt ? ` (next at ${show(nextAttemptAt)})` : ""}`;
+}
+
+export function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number }): Promise<void> {
+  const { type, limit, offset, source, provider } = options;
+  const scope = source !== undefined ? "source" : provider !== undefined ? "provider" : undefined;
+  return withAdmin(options, async (admin) => {
+    const alerts = await admin.alerts.list({ type, limit, offset, scope, name: source ?? provider });
+    if (alerts.length === 0) await checkNames(admin, options);
+    present(options, alerts, () => {
+      if (alerts.length === 0) say("There are no alerts.");
+      // A message is too long for a column.
+      for (const { id, at, type, message, deliveries } of alerts) {
+        say(`${show(at)}  ${type}  ${id}`, `  ${message}`, ...deliveries.map(describeDelivery));
+      }
+    });
+  });
+}
+
+export async function retry(options: Globals, id: string, channel?: string): Promise<void> {
+  const channels = await withAdmin(options, (admin) => admin.alerts.retry(id, channel));
+  if (channels.length === 0) throw new Mistake("NOT_FOUND", "No process has had a channel to send it through.");
+  present(options, channels, () =>
+    say(`Queued for ${channels.join(", ")}. A running process that has the channel will send it.`),
+  );
+}
+
+export async function test(
+  options: AlertOptions & { mobile?: string; email?: string },
+  channel?: string,
+): Promise<void> {
+  const { source, provider, mobile, email } = options;
+  const results = await withVerifier(options, ({ alerts }) =>
+    alerts.test(channel, { source, provider, contact: { mobile, email } }),
+  );
+  if (results.length === 0) throw new Mistake("NOT_FOUND", "The configuration file has no channels.");
+  if (results.some(({ ok }) => !ok)) process.exitCode = EXIT.failed;
+  const cells = results.map(({ channel, ok, error }) => [channel, ok ? "sent" : `failed: ${error}`]);
+  present(options, results, () => sayTable(["channel", "result"], cells));
+}

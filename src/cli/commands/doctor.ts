@@ -1,0 +1,130 @@
+import { type Admin, type ProviderRow, type SourceRow, schemaState, type VerifierOptions } from "../../index.js";
+import {
+  describeDatabase,
+  type Globals,
+  loadConfig,
+  requireDatabase,
+  urlOf,
+  withAdmin,
+  withVerifier,
+} from "../context.js";
+import { EXIT, Mistake, messageOf } from "../failure.js";
+import { present } from "../output.js";
+import { columnOf } from "../rows/fields.js";
+import { providersOf, stranded } from "../rows/table.js";
+import { count, quote, say, some } from "../text.js";
+
+interface Finding {
+  check: "database" | "schema" | "rows" | "adapters" | "channels";
+  status: "ok" | "warn" | "fail";
+  message: string;
+}
+
+/** Collects what one check finds. */
+function findingsOf(check: Finding["check"], all: Finding[]) {
+  const add = (status: Finding["status"]) => (message: string) => void all.push({ check, status, message });
+  return { ok: add("ok"), warn: add("warn"), fail: add("fail") };
+}
+
+const names = (rows: { name: string }[]) => some(rows.map(({ name }) => name)).join(", ");
+
+/** Resolves to whether the tables can be used. */
+async function checkDatabase(database: string | undefined, all: Finding[]): Promise<boolean> {
+  const [connection, schema] = [findingsOf("database", all), findingsOf("schema", all)];
+  try {
+    requireDatabase(database);
+    const { database: kind, version, latest } = await schemaState({ database });
+    connection.ok(`${kind}, at ${describeDatabase(database)}`);
+    if (version === latest) schema.ok(`Version ${version}, the latest`);
+    else schema.fail(`Version ${version}, and this release needs ${latest}. Run "verimux migrate".`);
+    return version === latest;
+  } catch (error) {
+    connection.fail(messageOf(error));
+    return false;
+  }
+}
+
+async function checkRows(admin: Admin, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): Promise<void> {
+  const { ok, warn, fail } = findingsOf("rows", all);
+  const summary = `${count(sources.length, "source")} and ${count(providers.length, "provider")}`;
+  if (sources.length > 0) ok(summary);
+  else warn(`${summary}. Add a source with "verimux sources set" or "verimux sources import".`);
+  const faults = [...sources, ...providers].flatMap(({ name, issues }) =>
+    issues.map(({ field, message }) => `${quote(name)} has an invalid ${columnOf(field)}: ${message}`),
+  );
+  some(faults, 20).forEach(fail);
+  const cutOff = stranded(sources, providers);
+  if (cutOff.length > 0) fail(`Open, but with no open provider: ${names(cutOff)}`);
+  const usage = await admin.usage.all();
+  for (const [kind, rows] of Object.entries(usage)) {
+    const full = rows.filter(({ name: _name, ...periods }) =>
+      Object.values(periods).some(({ used, limit }) => limit !== null && used >= limit),
+    );
+    if (full.length > 0) warn(`These ${kind} are at a limit: ${names(full)}`);
+  }
+}
+
+function checkAdapters(config: VerifierOptions, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): void {
+  const { ok, warn, fail } = findingsOf("adapters", all);
+  const adapters = Object.keys(config.providers);
+  if (adapters.length > 0) ok(`${some(adapters).join(", ")} (no vendor was called)`);
+  else warn("The configuration file has none. Are the vendors' keys in .env?");
+  const open = sources.filter((source) => source.open);
+  const needed = new Set(open.flatMap(providersOf));
+  const missing = providers.filter((row) => row.open && needed.has(row.name) && !adapters.includes(row.name));
+  if (missing.length > 0) fail(`Sources name providers that have no adapter: ${names(missing)}`);
+  const rowless = adapters.filter((adapter) => !providers.some(({ name }) => name === adapter));
+  if (rowless.length > 0) warn(`Their rows were removed, so these count as closed: ${rowless.join(", ")}`);
+  const caching = open.filter(({ cacheSeconds }) => cacheSeconds);
+  if (caching.length > 0 && !config.secret && !process.env.VERIMUX_SECRET) {
+    warn(`With no VERIMUX_SECRET, nothing is cached for: ${names(caching)}`);
+  }
+}
+
+async function checkChannels(admin: Admin, config: VerifierOptions | undefined, all: Finding[]): Promise<void> {
+  const { ok, warn } = findingsOf("channels", all);
+  const channels = Object.keys(config?.channels ?? {});
+  if (channels.length > 0) ok(`${some(channels).join(", ")}. "verimux alerts test" sends a message through each.`);
+  else if (config) warn("The configuration file has none, so alerts are only logged.");
+  const deliveries = (await admin.alerts.list()).flatMap((alert) => alert.deliveries);
+  const stuck = deliveries.filter(({ state, lastError }) => state !== "delivered" && lastError);
+  for (const name of new Set(stuck.map(({ channel }) => channel))) {
+    const own = stuck.filter(({ channel }) => channel === name);
+    warn(`${quote(name)} has failed to deliver ${count(own.length, "recent alert")}: ${own[0]?.lastError}`);
+  }
+}
+
+async function examine(options: Globals, all: Finding[]): Promise<void> {
+  const adapters = findingsOf("adapters", all);
+  const config = await loadConfig(options).catch((error) => {
+    const absent = error instanceof Mistake && error.code === "NOT_FOUND" && options.config === undefined;
+    (absent ? adapters.warn : adapters.fail)(`Not checked. ${messageOf(error)}`);
+    return undefined;
+  });
+  const database = options.database ?? config?.database;
+  if (!(await checkDatabase(database, all))) return;
+  if (options.database === undefined && urlOf(database) !== urlOf()) {
+    findingsOf("database", all).warn(
+      "The configuration file names a database that most commands will not use. Put it in VERIMUX_DATABASE_URL.",
+    );
+  }
+  // Starting a verifier checks the options, and gives new adapters their rows.
+  const usable =
+    config && (await withVerifier(options, async () => config).catch((error) => adapters.fail(messageOf(error))));
+  await withAdmin({ database }, async (admin) => {
+    const [sources, providers] = [await admin.sources.list(), await admin.providers.list()];
+    await checkRows(admin, sources, providers, all);
+    if (usable) checkAdapters(usable, sources, providers, all);
+    await checkChannels(admin, usable, all);
+  });
+}
+
+export async function doctor(options: Globals): Promise<void> {
+  const checks: Finding[] = [];
+  await examine(options, checks);
+  const ok = checks.every(({ status }) => status !== "fail");
+  if (!ok) process.exitCode = EXIT.failed;
+  present(options, { ok, checks }, () =>
+    say(...checks.map(({ check, status, message }) => `${status.padEnd(6)}${check.padEnd(10)}${message}`)),
+  );
+}

@@ -1,0 +1,103 @@
+import type { Admin, Row } from "../../index.js";
+import { createIfEmpty, withAdmin } from "../context.js";
+import { isVerimuxError, Mistake, messageOf } from "../failure.js";
+import { BadCell, isBlank, readCell } from "../files/cells.js";
+import { present } from "../output.js";
+import { count, note, quote, say, some } from "../text.js";
+import { FIELDS, flagOf, type Scope } from "./fields.js";
+import {
+  differences,
+  existingRow,
+  HOW_TO_ADD_PROVIDERS,
+  providersOf,
+  type RowOptions,
+  stranded,
+  tableOf,
+  valuesOf,
+} from "./table.js";
+
+const fieldsOf = (scope: Scope, row: Row<Scope> | null) =>
+  row && Object.fromEntries(Object.keys(FIELDS[scope]).map((field) => [field, valuesOf(row)[field]]));
+
+function patchOf(options: RowOptions): Record<string, unknown> {
+  const patch: Record<string, unknown> = {};
+  for (const [name, field] of Object.entries(FIELDS[options.scope])) {
+    const given = valuesOf(options)[name];
+    if (given === undefined) continue;
+    try {
+      patch[name] = given === "none" && field.kind === "text" ? null : readCell(field, given);
+      if (isBlank(given) && field.kept) patch[name] = readCell(field, "none");
+    } catch (error) {
+      if (!(error instanceof BadCell)) throw error;
+      throw new Mistake("INVALID_CONFIG", `${flagOf(name)}: ${isBlank(given) ? "needs a value" : messageOf(error)}.`);
+    }
+  }
+  return patch;
+}
+
+async function warnOfStranded(admin: Admin, provider: string): Promise<void> {
+  const names = stranded(await admin.sources.list(), await admin.providers.list())
+    .filter((source) => providersOf(source).includes(provider))
+    .map(({ name }) => name);
+  if (names.length > 0)
+    note(`No open provider is left for ${count(names.length, "source")}: ${some(names).join(", ")}.`);
+}
+
+async function change(
+  admin: Admin,
+  options: RowOptions & { ifVersion?: string },
+  name: string,
+  before: Row<Scope> | null,
+  patch: object,
+): Promise<void> {
+  const { scope, by, ifVersion } = options;
+  const row = await tableOf(admin, scope)
+    .set(name, patch, { by, ifVersion })
+    .catch(async (error) => {
+      if (!isVerimuxError(error) || !error.issues) throw error;
+      const causes = error.issues.map(
+        ({ field, message }) => `${field === "name" ? field : flagOf(field)}: ${message}`,
+      );
+      const bare = scope === "source" && (await admin.providers.list()).length === 0;
+      throw new Mistake("INVALID_CONFIG", `${causes.join("; ")}.${bare ? ` ${HOW_TO_ADD_PROVIDERS}` : ""}`);
+    });
+  present(options, row, () => {
+    const lines = differences(fieldsOf(scope, before), fieldsOf(scope, row)).map((line) => `  ${line}`);
+    if (lines.length === 0) say(`The ${scope} ${quote(name)} was so already.`);
+    else say(`${before ? "Changed" : "Created"} the ${scope} ${quote(name)}:`, ...lines);
+  });
+  if (scope === "provider" && !row.open) await warnOfStranded(admin, name);
+}
+
+export async function set(options: RowOptions, name: string): Promise<void> {
+  const { scope } = options;
+  const patch = patchOf(options);
+  if (scope === "provider") await createIfEmpty(options);
+  await withAdmin(options, async (admin) => {
+    // With no weights it cannot be a new source, so an unknown name is a slip.
+    const mustExist = scope === "source" && patch.weights === undefined;
+    const before = await (mustExist ? existingRow(admin, scope, name) : tableOf(admin, scope).get(name)).catch(
+      (error) => {
+        if (!(error instanceof Mistake)) throw error;
+        throw new Mistake(error.code, `${error.message} A new source needs --weights.`);
+      },
+    );
+    await change(admin, options, name, before, patch);
+  });
+}
+
+export const toggle = (options: RowOptions & { opening: boolean }, name: string) =>
+  withAdmin(options, async (admin) =>
+    change(admin, options, name, await existingRow(admin, options.scope, name), { open: options.opening }),
+  );
+
+export function remove(options: RowOptions, name: string): Promise<void> {
+  const { scope, by } = options;
+  return withAdmin(options, async (admin) => {
+    await existingRow(admin, scope, name);
+    const removed = await tableOf(admin, scope).remove(name, { by });
+    present(options, { name, removed }, () =>
+      say(`Removed the ${scope} ${quote(name)}. "verimux ${scope}s history" still shows what it held.`),
+    );
+  });
+}

@@ -1,0 +1,71 @@
+import type { Admin, RowChange } from "../../index.js";
+import { createIfEmpty, withAdmin } from "../context.js";
+import { type FileIssue, isVerimuxError, Mistake } from "../failure.js";
+import { badFile } from "../files/input.js";
+import { type FileOptions, withSheet } from "../files/sheet.js";
+import { present } from "../output.js";
+import { count, number, say, some } from "../text.js";
+import { type Drafts, layoutOf, readDrafts } from "./drafts.js";
+import type { Scope } from "./fields.js";
+import { isLegacy, joinRows, LEGACY } from "./legacy.js";
+import { differences, HOW_TO_ADD_PROVIDERS, type RowOptions, tableOf } from "./table.js";
+
+interface ImportOptions extends RowOptions, FileOptions {
+  dryRun?: boolean;
+}
+
+/** The library checks a file's good rows even if others are bad, so that one run shows most of what is wrong. */
+async function store(admin: Admin, options: ImportOptions, file: string, { drafts, issues, titleOf }: Drafts) {
+  const { scope, by, dryRun } = options;
+  const found: FileIssue[] = [...issues];
+  try {
+    const rows = drafts.map(({ values }) => values);
+    const changes = await tableOf(admin, scope).setMany(rows, { by, dryRun: dryRun || issues.length > 0 });
+    if (issues.length === 0) return changes;
+  } catch (error) {
+    if (!isVerimuxError(error) || !error.issues) throw error;
+    for (const { field: path, message } of error.issues) {
+      const [index = "", field = ""] = path.split(".");
+      const draft = drafts[Number.parseInt(index, 10)];
+      if (!draft) throw error;
+      found.push({ row: draft.row, column: titleOf(field), message });
+    }
+  }
+  found.sort((a, b) => a.row - b.row);
+  throw new Mistake("INVALID_FILE", `Nothing was imported: ${file} has ${count(found.length, "mistake")}.`, found);
+}
+
+function sayChanges({ scope, dryRun }: ImportOptions, changes: RowChange<Scope>[]): void {
+  const lines = changes
+    .filter(({ action }) => action !== "unchanged")
+    .map(({ name, before, after }) => `${before ? "~" : "+"} ${name}  ${differences(before, after).join("; ")}`);
+  const total = (wanted: string) => number(changes.filter(({ action }) => action === wanted).length);
+  const summary = `${total("create")} new, ${total("update")} changed, ${total("unchanged")} unchanged`;
+  for (const line of dryRun ? lines : some(lines, 50)) say(line);
+  say(dryRun ? `Dry run, so nothing was stored: ${summary}.` : `Imported ${count(changes.length, scope)}: ${summary}.`);
+}
+
+export async function importRows(options: ImportOptions, path: string): Promise<void> {
+  const { scope } = options;
+  const layout = layoutOf(scope);
+  const expected =
+    scope === "source"
+      ? { headers: LEGACY.headers, example: "name, weights, daily_limit" }
+      : { headers: layout.headers, example: "name, unit_price, daily_limit" };
+  const { file, legacy, read } = await withSheet(path, options, expected, async (sheet) => {
+    const legacy = scope === "source" && isLegacy(sheet);
+    return { file: sheet.name, legacy, read: await readDrafts(sheet, legacy ? LEGACY : layout) };
+  });
+  if (read.drafts.length + read.issues.length === 0) throw badFile(`${file} has a header, and no rows under it.`);
+  if (scope === "provider" && !options.dryRun && read.issues.length === 0) await createIfEmpty(options);
+
+  const changes = await withAdmin(options, async (admin) => {
+    const providers = new Set((await admin.providers.list()).map(({ name }) => name));
+    if (scope === "source" && providers.size === 0) {
+      const message = `Nothing was imported: weights name providers, and this database has none yet. ${HOW_TO_ADD_PROVIDERS}`;
+      throw new Mistake("INVALID_CONFIG", message, read.issues);
+    }
+    return store(admin, options, file, legacy ? joinRows(read, providers) : read);
+  });
+  present(options, changes, () => sayChanges(options, changes));
+}

@@ -1,0 +1,90 @@
+import type { Row } from "../../index.js";
+import { sayUsage } from "../commands/usage.js";
+import { withAdmin } from "../context.js";
+import { BOM, toCsv } from "../files/csv.js";
+import { present, sayTable } from "../output.js";
+import { note, quote, say, some } from "../text.js";
+import { columnOf, FIELDS, type Scope } from "./fields.js";
+import { differences, existingRow, type RowOptions, tableOf, valuesOf } from "./table.js";
+
+const LISTED = {
+  source: ["open", "weights", "backup", "strategy", "dailyLimit", "monthlyLimit", "warnThreshold", "contactName"],
+  provider: [
+    "open",
+    "dailyLimit",
+    "monthlyLimit",
+    "totalLimit",
+    "warnThreshold",
+    "unitPrice",
+    "timeoutMs",
+    "contactName",
+  ],
+};
+
+function noteInvalid(rows: Row<Scope>[]): void {
+  const lines = rows.flatMap(({ name, issues }) =>
+    issues.map(({ field, message }) => `${quote(name)} is invalid in the database. ${columnOf(field)}: ${message}`),
+  );
+  note(...some(lines, 20));
+}
+
+export async function list(options: RowOptions): Promise<void> {
+  const { scope } = options;
+  const rows = await withAdmin(options, (admin) => tableOf(admin, scope).list());
+  present(options, rows, () => {
+    const fields = ["name", ...LISTED[scope]];
+    const cells = rows.map((row) => fields.map((field) => valuesOf(row)[field]));
+    sayTable(fields.map(columnOf), cells, `There are no ${scope}s yet. Add one with "verimux ${scope}s set".`);
+    noteInvalid(rows);
+  });
+}
+
+export function showRow(options: RowOptions, name: string): Promise<void> {
+  const { scope } = options;
+  return withAdmin(options, async (admin) => {
+    const row = await existingRow(admin, scope, name);
+    const usage = await admin.usage[scope](name);
+    present(options, row, () => {
+      const fields = ["name", ...Object.keys(FIELDS[scope]), "createdAt", "updatedAt", "version"];
+      const cells = fields.map((field) => [columnOf(field), valuesOf(row)[field]]);
+      sayTable([], cells);
+      say("");
+      sayUsage(scope, [{ name, ...usage }]);
+      noteInvalid([row]);
+    });
+  });
+}
+
+export function history(options: RowOptions & { limit: number; beforeId?: number }, name?: string): Promise<void> {
+  const { scope, limit, beforeId } = options;
+  return withAdmin(options, async (admin) => {
+    const entries = await tableOf(admin, scope).history(name, { limit, beforeId });
+    // A removed row still has its history, so the name is in doubt only if there is none.
+    if (name !== undefined && entries.length === 0 && beforeId === undefined) await existingRow(admin, scope, name);
+    present(options, entries, () => {
+      const cells = entries.map((entry) => {
+        const day = entry.action === "adjust" ? [`day: ${entry.after.day}`] : [];
+        const change = [...day, ...differences(entry.before, entry.after)].join("; ");
+        return [String(entry.id), entry.at, entry.name, entry.action, entry.by, change];
+      });
+      sayTable(["id", "at", scope, "action", "by", "change"], cells, "There is no history.");
+    });
+  });
+}
+
+export async function exportRows(options: RowOptions & { bom?: boolean }): Promise<void> {
+  const { scope } = options;
+  const rows = await withAdmin(options, (admin) => tableOf(admin, scope).list());
+  const fields = ["name", ...Object.keys(FIELDS[scope])];
+  // A name that SQL has made invalid could not be imported again.
+  const records = rows
+    .filter(({ issues }) => !issues.some(({ field }) => field === "name"))
+    .map((row) => Object.fromEntries(fields.map((field) => [field, valuesOf(row)[field]])));
+  present(options, records, () => {
+    const cells = records.map((record) =>
+      fields.map((field) => record[field] ?? (FIELDS[scope][field]?.kept ? "none" : null)),
+    );
+    process.stdout.write((options.bom ? BOM : "") + toCsv([fields.map(columnOf), ...cells]));
+  });
+  noteInvalid(rows);
+}

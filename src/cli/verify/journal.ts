@@ -1,0 +1,89 @@
+import { appendFileSync, closeSync, createReadStream, existsSync, fstatSync, openSync, readSync } from "node:fs";
+import { createInterface } from "node:readline";
+import type { Outcome } from "../../index.js";
+
+/** Says which people the rows were when they were answered, without holding any of them. */
+export interface Seal {
+  salt: string;
+  /** Covers the rows up to `lastRow`, but for the `invalid` ones. */
+  digest: string;
+  lastRow: number;
+  invalid: number[];
+}
+
+/** How a row's call ended. Only a `failed` row is sent again. */
+export interface Ending {
+  row: number;
+  outcome: Outcome | "invalid" | "failed";
+  reason?: string;
+  provider?: string;
+  requestId?: string;
+}
+
+/** A line that a kill cut short counts as never written. */
+function parseLine(bytes: Buffer): Partial<Seal & Ending> {
+  try {
+    return Object(JSON.parse(bytes.toString()));
+  } catch {
+    return {};
+  }
+}
+
+/** What has been paid for: a line is appended for each ending. Memory holds only where each row's line is. */
+export class Journal {
+  seal: Seal | undefined;
+  readonly #starts: number[] = [];
+  readonly #lengths: number[] = [];
+  readonly #settled: boolean[] = [];
+  #file = -1;
+  #size = 0;
+
+  static async read(path: string): Promise<Journal> {
+    const journal = new Journal();
+    if (!existsSync(path)) return journal;
+    // In Latin-1 a character is a byte, also in a broken line.
+    for await (const line of createInterface(createReadStream(path, "latin1"))) {
+      const entry = parseLine(Buffer.from(line, "latin1"));
+      if (entry.digest) journal.seal = entry as Seal;
+      journal.#passed(entry, line.length + 1);
+    }
+    return journal;
+  }
+
+  /** Starts writing. A journal that has read no seal replaces the file. */
+  open(path: string, seal: Seal): void {
+    this.#file = openSync(path, this.seal ? "a+" : "w+", 0o600);
+    appendFileSync(this.#file, `\n${JSON.stringify(seal)}\n`);
+    this.#size = fstatSync(this.#file).size;
+  }
+
+  isSettled(row: number): boolean {
+    return this.#settled[row] === true;
+  }
+
+  /** Synchronous, so that no answer is ever only in memory while the next call is made. */
+  add(ending: Ending): void {
+    const line = Buffer.from(`${JSON.stringify(ending)}\n`);
+    appendFileSync(this.#file, line);
+    this.#passed(ending, line.length);
+  }
+
+  get(row: number): Partial<Ending> {
+    const bytes = Buffer.allocUnsafe(this.#lengths[row] ?? 0);
+    if (bytes.length === 0) return {};
+    return parseLine(bytes.subarray(0, readSync(this.#file, bytes, 0, bytes.length, this.#starts[row] ?? 0)));
+  }
+
+  close(): void {
+    closeSync(this.#file);
+  }
+
+  #passed({ row, outcome }: Partial<Ending>, length: number): void {
+    if (row !== undefined) {
+      this.#starts[row] = this.#size;
+      this.#lengths[row] = length;
+      this.#settled[row] = outcome !== "failed";
+    }
+    this.#size += length;
+  }
+}

@@ -2,6 +2,7 @@ export type { Alert, AlertType, Contact, Language } from "./alerts/alert.js";
 export type { AlertListOptions, AlertRecord, Alerts, AlertTestOptions, Delivery } from "./alerts/alerts.js";
 export { type Channel, ChannelError, type SendContext } from "./alerts/channel.js";
 export * from "./alerts/channels/index.js";
+export type { Balancing, LoadContext, LoadFunction, LoadOptions, LoadReading } from "./balance/load.js";
 export type { ProviderFields, SourceFields } from "./config/fields.js";
 export type { ProviderRow, Row, SourceRow } from "./config/row.js";
 export type { EditOptions, HistoryEntry, HistoryOptions, RowChange, Table } from "./config/table.js";

@@ -33,6 +33,10 @@ export interface EngineOptions extends AdminOptions {
   maxCalls?: number;
   /** With `false`, this process takes no jobs. Default: `true`. */
   jobs?: boolean;
+  /** How long a silent process keeps its jobs. Heartbeats come five times in this time. Default: 5,000. */
+  jobLeaseMs?: number;
+  /** How often the weights of sources with `auto_balance` are worked out. Default: 10,000. */
+  balanceEveryMs?: number;
   /** How long the ledger and delivered alerts are kept. Default: 90. */
   retentionDays?: number;
 }
@@ -92,6 +96,8 @@ export const engineOptions = adminOptions.extend({
   maxWaiting: z.int().min(0).default(10_000),
   maxCalls: z.int().min(1).default(100_000),
   jobs: z.boolean().default(true),
+  jobLeaseMs: z.int().min(500).max(600_000).default(5000),
+  balanceEveryMs: z.int().min(100).max(86_400_000).default(10_000),
   retentionDays: z.int().min(1).max(36_500).default(90),
 });
 

@@ -1,12 +1,15 @@
 import type { z } from "zod";
+import type { Balancing } from "../balance/load.js";
 import type { Attempt } from "../errors.js";
 import type { HealthReport } from "../health/health.js";
+import type { Jobs } from "../jobs/types.js";
 import { Database } from "../store/database.js";
 import { databaseUrl } from "../store/url.js";
 import { parseConfig } from "../validate.js";
 import { type Admin, adminOf } from "./admin.js";
-import { Engine } from "./engine.js";
+import type { Engine } from "./engine.js";
 import { type CallOptions, type RouterOptions, routerOptions, type Settings } from "./options.js";
+import { WorkingEngine } from "./working.js";
 
 /** How a call came by its answer. */
 export interface CallInfo {
@@ -25,6 +28,8 @@ export interface CallResult<Answer> extends CallInfo {
 
 /** What a router and a verifier share. */
 export interface Service extends Admin {
+  readonly jobs: Jobs;
+  readonly balance: Balancing;
   /** What this process has learnt about each of its providers. */
   health(): HealthReport[];
 }
@@ -35,11 +40,13 @@ export interface Router<Input, Answer> extends Service {
 }
 
 export async function startService(settings: Settings): Promise<{ engine: Engine; service: Service }> {
-  const engine = new Engine(await Database.from(databaseUrl(settings.database)), settings);
+  const engine = new WorkingEngine(await Database.from(databaseUrl(settings.database)), settings);
   await engine.start();
   const health = () =>
     [...engine.adapters.keys()].flatMap((name) => engine.routes.target(name)?.health.report(performance.now()) ?? []);
-  return { engine, service: { ...adminOf(engine), health } };
+  const admin = adminOf(engine);
+  const { define, setLoad } = engine.startJobs();
+  return { engine, service: { ...admin, health, jobs: { ...admin.jobs, define }, balance: { setLoad } } };
 }
 
 /** Spreads calls to any paid API over its providers, with failover, exact quotas and alerts. */

@@ -78,10 +78,10 @@ export async function setDefines(session: Session, id: string, names: readonly s
   await session.execute(sql`UPDATE ${nodes} SET defines = ${JSON.stringify(names)} WHERE id = ${id}`);
 }
 
-/** Removes the nodes whose leases have run out, and the one that is `leaving`. Says whether there were any. */
-export async function removeNodes(session: Session, leaving = ""): Promise<boolean> {
+/** Removes the nodes whose leases have run out, and the one that is `leaving`. */
+export async function removeNodes(session: Session, leaving = ""): Promise<void> {
   const { now, table } = session.dialect;
-  return (await session.execute(sql`DELETE FROM ${table("node")} WHERE expires_at <= ${now} OR id = ${leaving}`)) > 0;
+  await session.execute(sql`DELETE FROM ${table("node")} WHERE expires_at <= ${now} OR id = ${leaving}`);
 }
 
 /** The names of the jobs that each node can run, oldest node first. */

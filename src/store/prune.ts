@@ -1,55 +1,65 @@
+import { raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { MARK_PREFIX } from "./counters.js";
 import type { Session } from "./session.js";
 
 /** Small enough that no caller notices the write lock being held. */
 const BATCH = 500;
 
-/** Each deletes one batch of what is older than `cutoff`, and says whether there may be more. */
-type Pruner = (session: Session, times: { now: number; cutoff: number }) => Promise<boolean>;
+/** Finds one batch of what is no longer needed, with no lock. If there is any, gives the work that deletes it. */
+export type Pruner = (
+  session: Session,
+  times: { now: number; cutoff: number },
+) => Promise<((session: Session) => Promise<unknown>) | undefined>;
 
-const ledger: Pruner = async ({ models }, { cutoff }) => {
+/** For a table with a counted id: the rows that are `old`, among the first batch of those `among`. */
+async function firstRows(session: Session, name: string, old: Sql, among: Sql): ReturnType<Pruner> {
+  const table = session.dialect.table(name);
   // Rows are appended in time order, near enough, so the oldest are found without an index on the time.
-  const oldest = await models.ledgerEntry.findMany({ select: { id: true }, orderBy: { id: "asc" }, take: BATCH });
-  const last = oldest.at(-1);
-  if (!last) return false;
-  const { count } = await models.ledgerEntry.deleteMany({ where: { id: { lte: last.id }, at: { lt: cutoff } } });
-  return count > 0;
+  const [[first, last] = []] = await session.query(sql`
+    SELECT min(id), max(id) FROM (SELECT id, at FROM ${table} WHERE ${among} ORDER BY id LIMIT ${raw(`${BATCH}`)}) oldest
+    WHERE ${old}`);
+  if (first === null) return undefined;
+  const range = sql`id BETWEEN ${Number(first)} AND ${Number(last)}`;
+  return (writer) => writer.execute(sql`DELETE FROM ${table} WHERE ${range} AND ${among} AND ${old}`);
+}
+
+/** For a table with a text id. The condition is asked again when deleting, since a row may have been renewed. */
+async function anyRows(session: Session, name: string, old: Sql) {
+  const { table, oneOf } = session.dialect;
+  const rows = await session.query(sql`SELECT id FROM ${table(name)} WHERE ${old} LIMIT ${raw(`${BATCH}`)}`);
+  if (rows.length === 0) return undefined;
+  const ids = oneOf(rows.map(([id]) => String(id)));
+  const remove = (writer: Session) => writer.execute(sql`DELETE FROM ${table(name)} WHERE id ${ids} AND ${old}`);
+  return Object.assign(remove, { ids });
+}
+
+const ledger: Pruner = (session, { cutoff }) => firstRows(session, "ledger", sql`at < ${cutoff}`, sql`true`);
+
+/** People's edits are kept for good. */
+const balancings: Pruner = (session, { cutoff }) =>
+  firstRows(session, "history", sql`at < ${cutoff}`, sql`action = 'balance'`);
+
+/** An alert stays while any channel has not had it. */
+const alerts: Pruner = async (session, { now, cutoff }) => {
+  const deliveries = session.dialect.table("delivery");
+  const old = sql`recorded_at < ${cutoff} AND keep_until < ${now}
+    AND NOT EXISTS (SELECT 1 FROM ${deliveries} WHERE alert_id = id AND state <> 'delivered')`;
+  const remove = await anyRows(session, "alert", old);
+  if (!remove) return undefined;
+  return async (writer) => {
+    await remove(writer);
+    await writer.execute(sql`
+      DELETE FROM ${deliveries} WHERE alert_id ${remove.ids}
+      AND NOT EXISTS (SELECT 1 FROM ${writer.dialect.table("alert")} WHERE id = alert_id)`);
+  };
 };
 
-const alerts: Pruner = async ({ models }, { now, cutoff }) => {
-  const owed = await models.delivery.findMany({
-    select: { alertId: true },
-    where: { state: "pending", giveUpAt: { gt: cutoff } },
-  });
-  const kept = new Set(owed.map(({ alertId }) => alertId));
-  const old = await models.alert.findMany({
-    select: { id: true },
-    where: { recordedAt: { lt: cutoff }, keepUntil: { lt: now } },
-    orderBy: { recordedAt: "asc" },
-    take: BATCH + kept.size,
-  });
-  const ids = old
-    .map(({ id }) => id)
-    .filter((id) => !kept.has(id))
-    .slice(0, BATCH);
-  await models.delivery.deleteMany({ where: { alertId: { in: ids } } });
-  await models.alert.deleteMany({ where: { id: { in: ids } } });
-  return ids.length === BATCH;
-};
-
-const cache: Pruner = async ({ models }, { now }) => {
-  const expired = { expiresAt: { lt: now } };
-  const old = await models.cacheEntry.findMany({ select: { id: true }, where: expired, take: BATCH });
-  await models.cacheEntry.deleteMany({ where: { ...expired, id: { in: old.map(({ id }) => id) } } });
-  return old.length === BATCH;
-};
+const cache: Pruner = (session, { now }) => anyRows(session, "cache", sql`expires_at < ${now}`);
 
 /** Marks of processes that were killed. A process that is still running just makes its mark again. */
-const marks: Pruner = async ({ models }, { cutoff }) => {
-  const id = { gt: MARK_PREFIX, lt: MARK_PREFIX + new Date(cutoff).toISOString().slice(0, 10) };
-  const old = await models.counter.findMany({ select: { id: true }, where: { id }, take: BATCH });
-  await models.counter.deleteMany({ where: { id: { in: old.map(({ id }) => id) } } });
-  return old.length === BATCH;
+const marks: Pruner = (session, { cutoff }) => {
+  const day = new Date(cutoff).toISOString().slice(0, 10);
+  return anyRows(session, "counter", sql`id > ${MARK_PREFIX} AND id < ${MARK_PREFIX + day}`);
 };
 
-export const PRUNERS = [ledger, alerts, cache, marks];
+export const PRUNERS = [cache, ledger, alerts, balancings, marks];

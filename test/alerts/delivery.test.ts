@@ -1,7 +1,7 @@
 import { ChannelError, ProviderError } from "verimux";
 import { describe, expect, it } from "vitest";
 import { DATABASES } from "../support/databases.js";
-import { eventually, failure, inbox, openVerifier, outcomes, PERSON, setUp, stub } from "../support/verifier.js";
+import { eventually, failure, inbox, openVerifier, outcomes, PERSON, setUp } from "../support/verifier.js";
 
 const NOON = Date.parse("2027-01-15T04:00:00Z");
 const ONE_ALERT = { dailyLimit: 100, warnThreshold: 1 };

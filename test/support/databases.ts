@@ -1,51 +1,10 @@
-import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import Libsql from "libsql";
-import mariadb from "mariadb";
-import pg from "pg";
 import { onTestFinished } from "vitest";
+import { createDatabase, runSql } from "./sql.mjs";
 
-/** A server's suites run when its variable holds the URL of an account that may create databases. */
-export const SERVER_VARIABLES = { postgresql: "VERIMUX_TEST_POSTGRES_URL", mysql: "VERIMUX_TEST_MYSQL_URL" };
-
-export const SERVERS = Object.keys(SERVER_VARIABLES).filter((kind) => process.env[SERVER_VARIABLES[kind]]);
-export const DATABASES = ["sqlite", ...SERVERS];
-
-/** Runs plain SQL on a connection of its own, as an operator would, and gives the rows of the last statement. */
-export async function runSql(url, text) {
-  if (url.startsWith("file:")) {
-    const file = new Libsql(url.slice("file:".length), { timeout: 5000 });
-    try {
-      if (/^\s*(select|pragma)/i.test(text)) return file.prepare(text).all();
-      file.exec(text);
-      return [];
-    } finally {
-      file.close();
-    }
-  }
-  if (url.startsWith("postgres")) {
-    const client = new pg.Client(url);
-    await client.connect();
-    const schema = new URL(url).searchParams.get("schema") ?? "public";
-    const results = await client.query(`SET search_path = "${schema}"; ${text}`).finally(() => client.end());
-    return results.at(-1).rows;
-  }
-  const { hostname, port, username, password, pathname } = new URL(url);
-  const connection = await mariadb.createConnection({
-    host: hostname,
-    port: Number(port || 3306),
-    user: decodeURIComponent(username),
-    password: decodeURIComponent(password),
-    database: pathname.slice(1) || undefined,
-    multipleStatements: true,
-    bigIntAsNumber: true,
-    decimalAsNumber: true,
-  });
-  const rows = await connection.query(text).finally(() => connection.end());
-  return Array.isArray(rows) ? [...rows] : [];
-}
+export { DATABASES, runSql, SERVER_VARIABLES, SERVERS } from "./sql.mjs";
 
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "verimux-"));
@@ -53,21 +12,9 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** An empty database for this test alone, removed when it ends. On PostgreSQL it is a schema. */
+/** An empty database for this test alone, removed when it ends. */
 export async function freshDatabase(kind = "sqlite") {
-  const name = `verimux_test_${randomBytes(6).toString("hex")}`;
-  let url = `file:${join(temporaryFolder(), "verimux.db")}`;
-  if (kind !== "sqlite") {
-    const server = process.env[SERVER_VARIABLES[kind]];
-    const own = new URL(server);
-    if (kind === "postgresql") own.searchParams.set("schema", name);
-    else own.pathname = `/${name}`;
-    url = own.href;
-    const thing = kind === "postgresql" ? "SCHEMA" : "DATABASE";
-    await runSql(server, `CREATE ${thing} ${name}`);
-    onTestFinished(async () => {
-      await runSql(server, `DROP ${thing} ${name} ${kind === "postgresql" ? "CASCADE" : ""}`);
-    });
-  }
+  const { url, drop } = await createDatabase(kind);
+  onTestFinished(drop);
   return { kind, url, sql: (text) => runSql(url, text) };
 }

@@ -4,7 +4,7 @@ import type { Detail, Overview, ProviderLine, Scope, SourceLine, State, Traffic 
 /** Only one page of sources is looked up in the ledger's sums, so the cost does not grow with their number. */
 const PAGE_SIZE = 20;
 const DAY_MS = 86_400_000;
-const URGENCY: Record<State, number> = { invalid: 0, full: 1, warning: 2, ok: 3, closed: 4 };
+const BY_URGENCY: State[] = ["invalid", "full", "warning", "ok"];
 
 export interface OverviewQuery {
   days: number;
@@ -21,10 +21,12 @@ function standing<R extends Row<Scope>, U extends SourceUsage>(row: R, usage: U 
   const fullness = Math.max(...percents);
   let state: State = "ok";
   if (row.issues.length > 0) state = "invalid";
-  else if (!row.open) state = "closed";
   else if (fullness >= 100) state = "full";
   else if (fullness >= (row.warnThreshold ?? 100)) state = "warning";
-  return { row, usage, state, fullness };
+  // Closing a row leaves its place in the list alone, so that a second click cannot land on another row.
+  const rank = BY_URGENCY.indexOf(state);
+  if (!row.open && state !== "invalid") state = "closed";
+  return { row, usage, state, rank };
 }
 
 /** Rows with their usage. One that was made or removed between the two reads is left out. */
@@ -98,7 +100,7 @@ export async function readOverview(admin: Admin, query: OverviewQuery): Promise<
   );
   // The rows come in order of name, and sorting is stable.
   if (query.sort !== "name") matching.sort((a, b) => b.usage.day.used - a.usage.day.used);
-  if (query.sort === "urgency") matching.sort((a, b) => URGENCY[a.state] - URGENCY[b.state]);
+  if (query.sort === "urgency") matching.sort((a, b) => a.rank - b.rank);
   const pages = Math.max(1, Math.ceil(matching.length / PAGE_SIZE));
   const page = Math.min(query.page, pages);
   const shown = matching.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);

@@ -21,6 +21,7 @@ interface Props {
 }
 
 const HEIGHT = 150;
+const LABEL_WIDTH = 56;
 
 function optionsOf({ days, stacked, tick }: Props, colours: string[], element: HTMLElement): UPlot.Options {
   // A canvas knows no CSS variables. Read at each draw, they follow a change between light and dark.
@@ -34,7 +35,7 @@ function optionsOf({ days, stacked, tick }: Props, colours: string[], element: H
   return {
     width: element.clientWidth,
     height: HEIGHT,
-    padding: [8, 6, 0, 0],
+    padding: [8, 18, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     scales: {
@@ -45,8 +46,11 @@ function optionsOf({ days, stacked, tick }: Props, colours: string[], element: H
       {
         ...axis,
         size: 24,
-        space: 56,
-        incrs: [1, 2, 3, 7, 14, 30, 60, 120],
+        // Counted back from today, so that today is always named.
+        splits(plot) {
+          const step = Math.ceil((days.length * LABEL_WIDTH) / Math.max(plot.width - 60, LABEL_WIDTH));
+          return days.map((_, index) => index).filter((index) => (days.length - 1 - index) % step === 0);
+        },
         grid: { show: false },
         values: (_plot, splits) => splits.map((index) => (days[index] ? calendarDay(days[index]) : "")),
       },

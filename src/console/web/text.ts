@@ -25,7 +25,8 @@ export const compact = (value: number) => number(value, { notation: "compact", m
 export function percent(part: number, digits = 1): string {
   const least = 10 ** -(digits + 2);
   const tiny = part > 0 && part < least;
-  return `${tiny ? "<" : ""}${number(tiny ? least : part, { style: "percent", maximumFractionDigits: digits })}`;
+  const text = number(tiny ? least : part, { style: "percent", minimumFractionDigits: digits });
+  return tiny ? `<${text}` : text;
 }
 
 export const money = (value: number) =>

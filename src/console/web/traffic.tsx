@@ -31,7 +31,7 @@ const MEASURES: Measure[] = [
     stacked: false,
     of: (row) => (row.calls ? row.failures / row.calls : null),
     format: percent,
-    tick: (value) => percent(value, 2),
+    tick: (value) => number(value, { style: "percent", maximumSignificantDigits: 3 }),
     note: (row) => t("failedCount", row.failures),
   },
   {

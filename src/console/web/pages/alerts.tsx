@@ -1,13 +1,15 @@
 import { useEffect, useState } from "preact/hooks";
-import type { AlertType, Delivery } from "../../../index.js";
+import type { Alert, AlertType, Delivery } from "../../../index.js";
 import type { AlertPage, Scope, Wire } from "../../protocol.js";
 import { act, useLoad } from "../api.js";
 import { Await, Badge, Button, OlderPager, RowLink, Table, type Tone } from "../parts.js";
 import { reload } from "../state.js";
-import { moment, t } from "../text.js";
+import { moment, named, t } from "../text.js";
 
 /** A resent alert is usually out by then. */
 const LOOK_AGAIN_MS = 2000;
+
+const LIMITS = { day: "dailyLimit", month: "monthlyLimit", total: "total" } as const;
 
 const TONES: Record<AlertType | Delivery["state"], Tone> = {
   threshold: "warn",
@@ -21,6 +23,13 @@ const TONES: Record<AlertType | Delivery["state"], Tone> = {
   delivered: "good",
   failed: "bad",
 };
+
+/** In the reader's language, which `message` need not be in. */
+function summary({ type, period, used, limit, runsOutAt, reason }: Wire<Alert>): string {
+  if (period === null) return reason ? named(reason) : t(type);
+  const use = `${t(LIMITS[period])}: ${t("meter", used ?? 0, limit ?? 0)}`;
+  return runsOutAt ? `${use} · ${t("runsOut", moment(runsOutAt))}` : use;
+}
 
 function DeliveryState({ id, delivery }: { id: string; delivery: Wire<Delivery> }) {
   const { channel, state, attempts, lastError, nextAttemptAt, deliveredAt } = delivery;
@@ -72,7 +81,7 @@ export function AlertList(row: { scope?: Scope; name?: string }) {
                   </>
                 ),
               },
-              { title: t("alert"), kind: "wide", cell: ({ message }) => message },
+              { title: t("alert"), kind: "wide", cell: summary },
               {
                 title: t("delivery"),
                 kind: "wide",

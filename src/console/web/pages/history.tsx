@@ -19,7 +19,7 @@ function changesOf(entry: Entry) {
 
 export const Change = ({ field, before, after }: { field: string; before: unknown; after: unknown }) => (
   <li>
-    <small>{named(field)}</small> <del>{shown(field, before)}</del> → <ins>{shown(field, after)}</ins>
+    <small>{named(field)}:</small> <del>{shown(field, before)}</del> → <ins>{shown(field, after)}</ins>
   </li>
 );
 

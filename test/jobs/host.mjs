@@ -7,8 +7,8 @@ const quiet = () => {};
 const logger = { debug: quiet, info: quiet, warn: quiet, error: quiet };
 const nodes = new Map();
 
-/** A run takes `runMs`, or until its signal, and then `stopMs` more. */
-async function open({ key, log, jobs, everyMs, runMs, stopMs = 0, ...options }) {
+/** A run takes `runMs`, or until its signal, and then `stopMs` more. The job named `failing` then throws. */
+async function open({ key, log, jobs, everyMs, runMs, stopMs = 0, failing, ...options }) {
   const verifier = await createVerifier({ providers: {}, logger, ...options });
   nodes.set(key, verifier);
   for (const job of jobs) {
@@ -20,6 +20,7 @@ async function open({ key, log, jobs, everyMs, runMs, stopMs = 0, ...options }) 
       note("start");
       await sleep(runMs, undefined, { signal }).catch(() => sleep(stopMs));
       note("end");
+      if (job === failing) throw new RangeError("always");
     });
   }
 }

@@ -4,7 +4,8 @@ import { DATABASES } from "../support/databases.js";
 import { eventually } from "../support/verifier.js";
 import { movedBetween, SIX, startFleet, violations } from "./fleet.js";
 
-const QUICK = { jobLeaseMs: 2000, everyMs: 400, runMs: 300, stopMs: 150 };
+/** Every run overruns its interval, so a move always finds one under way, and one job always throws. */
+const QUICK = { jobLeaseMs: 2000, everyMs: 300, runMs: 500, stopMs: 150, failing: "c" };
 
 async function startThree(kind, settings) {
   const fleet = await startFleet(kind, settings);
@@ -80,6 +81,10 @@ describe.each(DATABASES)("processes on %s", (kind) => {
     await fleet.ranOn([woken], woken.jobs, frozenAt);
 
     await remove(fleet, status, controllerOf(status), "close");
+    await eventually(async () => {
+      const errors = (await fleet.status()).jobs.map(({ lastError }) => lastError);
+      expect(errors).toEqual([null, null, expect.stringContaining("threw RangeError"), null, null, null]);
+    });
     const events = fleet.events();
     expect(violations(events)).toEqual([]);
     expect(events.some(({ aborted }) => aborted)).toBe(true);

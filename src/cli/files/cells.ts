@@ -12,6 +12,7 @@ const FLAGS = new Map([
   ..."0 false f no n off closed disabled 否 关 关闭 停用 禁用".split(" ").map((word) => [word, false] as const),
 ]);
 const NONE = /^(none|null|\\n|unlimited|无|不限)$/i;
+const FAILED_FORMULA = /^#(N\/A|[A-Z/0]+[!?])$/;
 const GROUPED = /^[1-9]\d{0,2}([, '])\d{3}(\1\d{3})*(\.\d+)?$/;
 const DECIMAL = /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/;
 
@@ -85,6 +86,7 @@ const READERS: Record<Field["kind"], (cell: Cell) => unknown> = {
 export function readCell({ kind, kept }: Pick<Field, "kind" | "kept">, cell: Cell): unknown {
   if (isBlank(cell)) return kept || cell === undefined ? undefined : null;
   if (cell instanceof Date) refuse(cell, "is a date: format the column as text, and type the value again");
+  if (FAILED_FORMULA.test(textOf(cell))) refuse(cell, "is a formula that has no result");
   if (typeof cell === "object") refuse(cell, "must be a single value");
   if (kind === "text" || !NONE.test(textOf(cell).trim())) return READERS[kind](cell);
   return kept && kind !== "percent" ? refuse(cell, "is not allowed: this field always has a value") : null;

@@ -51,10 +51,8 @@ async function csvGrids(input: Input, encoding: string): Promise<Grid[]> {
 }
 
 async function workbookGrids(input: Input): Promise<Grid[]> {
-  const { default: readWorkbook } = await import("read-excel-file/node");
-  const sheets = await readWorkbook(await readWhole(input.name, input.chunks())).catch(() => {
-    throw badFile(`${input.name} is damaged, or is not an Excel workbook. Save it again as .xlsx or CSV.`);
-  });
+  const { readSheets } = await import("./workbook.js");
+  const sheets = await readSheets(input);
   return sheets.map(({ sheet, data }) => ({ format: "xlsx", sheet, top: data.slice(0, TOP_ROWS), rows: () => data }));
 }
 

@@ -9,6 +9,7 @@ import {
   differences,
   existingRow,
   HOW_TO_ADD_PROVIDERS,
+  looksOf,
   providersOf,
   type RowOptions,
   stranded,
@@ -83,6 +84,9 @@ export async function set(options: RowOptions, name: string): Promise<void> {
       },
     );
     await change(admin, options, name, before, patch);
+    const others = before ? [] : await tableOf(admin, scope).list();
+    const twin = others.find((other) => other.name !== name && looksOf(other.name) === looksOf(name));
+    if (twin) note(`That is a new ${scope}. The one named ${quote(twin.name)} has not changed.`);
   });
 }
 

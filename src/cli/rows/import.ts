@@ -4,14 +4,29 @@ import { type FileIssue, isVerimuxError, Mistake } from "../failure.js";
 import { badFile } from "../files/input.js";
 import { type FileOptions, withSheet } from "../files/sheet.js";
 import { present } from "../output.js";
-import { count, number, say, some } from "../text.js";
+import { count, number, quote, say, some } from "../text.js";
 import { type Drafts, layoutOf, readDrafts } from "./drafts.js";
 import type { Scope } from "./fields.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
-import { differences, HOW_TO_ADD_PROVIDERS, type RowOptions, tableOf } from "./table.js";
+import { differences, HOW_TO_ADD_PROVIDERS, looksOf, type RowOptions, tableOf } from "./table.js";
 
 interface ImportOptions extends RowOptions, FileOptions {
   dryRun?: boolean;
+}
+
+const TOTALS = /^((grand ?|sub)?totals?|sum|合计|总计|小计|汇总)$/;
+
+/** New names that are probably slips: a row of totals, or a second spelling, which would split a source in two. */
+function doubtfulNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>): FileIssue[] {
+  const seen = new Map([...existing].map((name) => [looksOf(name), name]));
+  return drafts.flatMap(({ row, values: { name } }) => {
+    const looks = looksOf(name);
+    const other = seen.get(looks) ?? name;
+    seen.set(looks, other);
+    const doubt = other !== name ? `is spelt almost like ${quote(other)}` : TOTALS.test(looks) && "looks like a total";
+    if (!doubt || existing.has(name)) return [];
+    return { row, column: titleOf("name"), message: `${quote(name)} ${doubt}. If it is meant, create it with "set"` };
+  });
 }
 
 /** The library checks a file's good rows even if others are bad, so that one run shows most of what is wrong. */
@@ -60,12 +75,15 @@ export async function importRows(options: ImportOptions, path: string): Promise<
   if (scope === "provider" && !options.dryRun && read.issues.length === 0) await createIfEmpty(options);
 
   const changes = await withAdmin(options, async (admin) => {
-    const providers = new Set((await admin.providers.list()).map(({ name }) => name));
+    const namesOf = async (kind: Scope) => new Set((await tableOf(admin, kind).list()).map(({ name }) => name));
+    const providers = await namesOf("provider");
     if (scope === "source" && providers.size === 0) {
       const message = `Nothing was imported: weights name providers, and this database has none yet. ${HOW_TO_ADD_PROVIDERS}`;
       throw new Mistake("INVALID_CONFIG", message, read.issues);
     }
-    return store(admin, options, file, legacy ? joinRows(read, providers) : read);
+    const rows = legacy ? joinRows(read, providers) : read;
+    const issues = [...rows.issues, ...doubtfulNames(rows, await namesOf(scope))];
+    return store(admin, options, file, { ...rows, issues });
   });
   present(options, changes, () => sayChanges(options, changes));
 }

@@ -26,6 +26,13 @@ export async function existingRow(admin: Admin, scope: Scope, name: string): Pro
   throw new Mistake("NOT_FOUND", `No ${scope} is named ${quote(name)}. ${hint}`);
 }
 
+/** The same for names that differ only in what people overlook: case, width, accents' coding, a final stop. */
+export const looksOf = (name: string) =>
+  name
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\p{Cf}|[.,;。]$/gu, "");
+
 /** Checks the names given as `--source` and `--provider`. */
 export async function checkNames(admin: Admin, names: Partial<Record<Scope, string>>): Promise<void> {
   for (const scope of ["source", "provider"] as const) {

@@ -1,0 +1,183 @@
+import { readdirSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import writeWorkbook from "write-excel-file/node";
+import { eventually, PERSON } from "../support/verifier.js";
+import { idNumberOf, peopleCsv } from "./people.mjs";
+import { calling, finished } from "./support.js";
+
+const FILE = ["verify", "in.csv", "--source", "shop"];
+const PAY = [...FILE, "--yes"];
+const RESULTS = "in.results.csv";
+const PERSONAL = /张三|李四|测试|110105\d{5}|1380000/;
+const outcomesOf = (records) => records.map(({ outcome }) => outcome);
+
+/** Has the vendor note whom it answers, and act when it has read the given number of checks. */
+function watch(vendor, hits, act) {
+  const seen = [];
+  vendor.knows(({ idNumber }) => {
+    if (seen.push(idNumber) === hits) act();
+    return "match";
+  });
+  return seen;
+}
+
+describe("one person", () => {
+  test("the exit code tells a match from a mismatch, and both from a failure", async () => {
+    const { run, vendor } = await calling();
+    const verify = (...more) => run("verify", "--source", "shop", "--id-number", PERSON.idNumber, ...more);
+    vendor.knows([PERSON]);
+    expect(await verify("--name", "张三")).toMatchObject({ code: 0, out: expect.stringMatching(/^match\n/) });
+    expect(await verify("--name", "李四", "--json")).toMatchObject({ code: 3, json: { outcome: "mismatch" } });
+    expect((await verify("--name", "张三", "--dry-run")).code).toBe(2);
+    expect(vendor.hits).toBe(2);
+    vendor.fail("echo");
+    const failed = await verify("--name", "张三", "--json");
+    expect(failed).toMatchObject({ code: 1, json: { error: { code: "ALL_FAILED" } } });
+    const strays = [
+      await verify("--nmae=张三"),
+      await verify("张三", "李四"),
+      await run("verify", "张三", "--source=x"),
+    ];
+    for (const { out, err } of [failed, ...strays]) expect(out + err).not.toMatch(PERSONAL);
+  });
+});
+
+describe("a file", () => {
+  test("is counted first, then each row gets a result or a reason, and only the results hold people", async () => {
+    const { run, write, read, records, vendor, folder } = await calling();
+    vendor.knows([{ ...PERSON, mobile: "13800000000" }]);
+    const rows = [
+      "张三;11010519491231002x;+86 138-0000-0000;=1+1",
+      `李四;${PERSON.idNumber};;\u001b[2J`,
+      "",
+      "李四;1.10105E+17",
+      `测试;${idNumberOf(1)};;`,
+    ];
+    write("in.csv", ["名单", "姓名;身份证号码;手机号;备注", ...rows].join("\r\n"));
+    const asked = await run(...FILE);
+    expect([asked.code, asked.err]).toEqual([2, expect.stringMatching(/3 paid calls.*--yes/s)]);
+    expect((await run(...FILE, "--dry-run", "--json")).json).toMatchObject({ rows: 4, invalid: 1, toCheck: 3 });
+    expect(vendor.hits).toBe(0);
+
+    const { code, out, err } = await run(...PAY);
+    expect([code, vendor.hits]).toEqual([5, 3]);
+    expect(records(RESULTS)).toMatchObject([
+      { row: "3", 姓名: "张三", 备注: "'=1+1", outcome: "match", provider: "A" },
+      { row: "4", 备注: "\\u001b[2J", outcome: "mismatch" },
+      { row: "6", outcome: "invalid", reason: expect.stringContaining("digits were lost") },
+      { row: "7", outcome: "not_found" },
+    ]);
+    expect(readdirSync(folder).sort()).toEqual(["in.csv", RESULTS, `${RESULTS}.progress`, "verimux.config.mjs"]);
+    expect(out + err + read(`${RESULTS}.progress`)).not.toMatch(PERSONAL);
+  });
+
+  test("in a workbook, a mobile may be a number and an ID number may not", async () => {
+    const { run, path, records, vendor } = await calling();
+    const rows = [PERSON.idNumber, Number(idNumberOf(2))].map((idNumber) => ["张三", idNumber, 13_800_000_000]);
+    await writeWorkbook([["Name", "ID Number", "Mobile"], ...rows]).toFile(path("in.xlsx"));
+    await run("verify", "in.xlsx", "--source", "shop", "-y");
+    expect([vendor.hits, vendor.last]).toEqual([1, { ...PERSON, mobile: "13800000000" }]);
+    expect(records(RESULTS)[1].reason).toContain("digits were lost");
+  });
+
+  test("that cannot be read to its end costs nothing, and is not quoted", async () => {
+    const { run, write, vendor } = await calling();
+    const broken = {
+      "quote.csv": [`${peopleCsv(3)}"张三"  李四,"1101051949`, "row 5 has a quote"],
+      "bare.csv": [`张三,${PERSON.idNumber}\n`, "no header"],
+      "late.csv": [Buffer.concat([Buffer.from(peopleCsv(3000)), Buffer.from([0xd5, 0xc5, 10])]), "--encoding"],
+      "cut.json": ['[{"name": 张三}]', "not valid JSON"],
+    };
+    for (const [name, [content, cause]] of Object.entries(broken)) {
+      const { code, err } = await run("verify", write(name, content), "--source", "shop", "-y");
+      expect([code, err]).toEqual([1, expect.stringContaining(cause)]);
+      expect(err).not.toMatch(PERSONAL);
+    }
+    expect(vendor.hits).toBe(0);
+  });
+
+  test("stops at a full quota, and goes on when there is room", async () => {
+    const { run, write, records, vendor, admin } = await calling({ dailyLimit: 12 });
+    write("in.csv", peopleCsv(30));
+    const first = await run(...PAY, "--json");
+    expect(first).toMatchObject({ code: 4, json: { match: 12, unchecked: 18 } });
+    expect(first.err).toContain("room for only 12");
+    expect(records(RESULTS).at(-1).reason).toContain("QUOTA_EXCEEDED");
+    await admin.sources.set("shop", { dailyLimit: null });
+    expect(await run(...PAY)).toMatchObject({ code: 0, err: expect.stringContaining("18 paid calls") });
+    expect((await run(...FILE)).code).toBe(0);
+    expect([vendor.hits, outcomesOf(records(RESULTS))]).toEqual([30, Array(30).fill("match")]);
+  });
+
+  test("after Ctrl-C, nobody is paid for twice", async () => {
+    const { run, start, write, records, vendor } = await calling();
+    write("in.csv", peopleCsv(200));
+    const child = start(...PAY);
+    vendor.slow(100);
+    const seen = watch(vendor, 10, () => child.kill("SIGINT"));
+    expect((await finished(child)).code).toBe(130);
+    expect(outcomesOf(records(RESULTS)).filter((outcome) => outcome === "match")).toHaveLength(seen.length);
+    expect(seen.length).toBeLessThan(200);
+    vendor.heal();
+    expect((await run(...PAY)).code).toBe(0);
+    expect([seen.length, new Set(seen).size]).toEqual([200, 200]);
+  });
+
+  test("one run at a time, so many calls at once, and after kill -9 only those are repeated", async () => {
+    const { run, start, write, read, records, vendor } = await calling();
+    write("in.csv", peopleCsv(50));
+    const seen = watch(vendor, 20, () => vendor.hang());
+    const child = start(...PAY, "--concurrency", "3");
+    const killed = finished(child);
+    await eventually(() => expect(vendor.hits).toBe(23), 20_000);
+    expect((await run(...PAY)).err).toContain(`Process ${child.pid} is checking this file already`);
+    expect(vendor.hits).toBe(23);
+    child.kill("SIGKILL");
+    await killed;
+    write(`${RESULTS}.progress`, `${read(`${RESULTS}.progress`)}{"row":40,"outcome":"mism`);
+    vendor.heal();
+    expect((await run(...PAY)).code).toBe(0);
+    expect([seen.length, new Set(seen).size]).toEqual([50, 50]);
+    expect(outcomesOf(records(RESULTS))).toEqual(Array(50).fill("match"));
+  });
+
+  test("may be mended and grow, but answers never move to other people", async () => {
+    const { run, write, records, vendor } = await calling();
+    write("in.csv", peopleCsv(3).replace(idNumberOf(1), "123"));
+    expect((await run(...PAY)).code).toBe(5);
+    write("in.csv", peopleCsv(4).replaceAll(",", ";"));
+    expect([(await run(...PAY)).code, vendor.hits]).toEqual([0, 4]);
+    write("in.csv", peopleCsv(4).replace(idNumberOf(1), PERSON.idNumber));
+    expect(await run(...PAY)).toMatchObject({ code: 1, err: expect.stringContaining("has changed") });
+    expect(records(RESULTS)[1].id_number).toBe(idNumberOf(1));
+    expect([(await run(...PAY, "--restart")).code, vendor.hits]).toEqual([0, 8]);
+  });
+
+  test("that is rewritten during the run stops it", async () => {
+    const { run, write, vendor } = await calling();
+    write("in.csv", peopleCsv(5));
+    watch(vendor, 1, () => write("in.csv", peopleCsv(6)));
+    expect(await run(...PAY)).toMatchObject({ code: 1, err: expect.stringContaining("changed while it was in use") });
+  });
+
+  test("never overwrites the input or a file that it did not write", async () => {
+    const { run, write, read } = await calling();
+    write("in.csv", peopleCsv(1));
+    expect((await run(...PAY, "--out", "./in.csv", "--restart")).code).toBe(2);
+    expect((await run(...PAY, "--out", write("mine.csv", "precious"))).code).toBe(1);
+    expect([read("in.csv"), read("mine.csv")]).toEqual([peopleCsv(1), "precious"]);
+  });
+
+  test("does not go on through an outage, waits out a throttle, and retries failed rows", async () => {
+    const { run, start, write, vendor } = await calling();
+    write("in.csv", peopleCsv(40));
+    vendor.fail(500);
+    const { code, json } = await run(...PAY, "--concurrency", "1", "--json");
+    expect([code, json]).toMatchObject([4, { failed: 20, unchecked: 20, mismatch: 0 }]);
+    vendor.throttle(1);
+    const resumed = finished(start(...PAY, "--json"));
+    await eventually(() => expect(vendor.hits).toBeGreaterThan(20), 20_000);
+    vendor.heal();
+    expect(await resumed).toMatchObject({ code: 0, json: { match: 40 } });
+  });
+});

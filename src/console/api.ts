@@ -4,7 +4,7 @@ import { type Admin, VerimuxError } from "../index.js";
 import { type Env, fail } from "./guards.js";
 import { check, refusal } from "./options.js";
 import { readDetail, readOverview } from "./overview.js";
-import type { AlertPage, Editable, HistoryPage, Page, Scope } from "./protocol.js";
+import type { Editable, Page, Scope } from "./protocol.js";
 
 const PAGE_SIZE = 50;
 
@@ -69,12 +69,12 @@ export function createApi(admin: Admin): Hono<Env> {
     const scopes = only ? [only] : scope.options;
     const lists = await Promise.all(scopes.map((of) => table(of).history(name, { beforeId, limit: PAGE_SIZE + 1 })));
     // The two tables' entries are numbered in one sequence.
-    return context.json(pageOf(lists.flat().sort((a, b) => b.id - a.id)) satisfies HistoryPage);
+    return context.json(pageOf(lists.flat().sort((a, b) => b.id - a.id)));
   });
 
   api.get("/alerts", async (context) => {
     const alerts = await admin.alerts.list({ ...query(context, requests.alerts), limit: PAGE_SIZE + 1 });
-    return context.json(pageOf(alerts) satisfies AlertPage);
+    return context.json(pageOf(alerts));
   });
 
   api.get("/jobs", async (context) => context.json(await admin.jobs.status()));
@@ -89,7 +89,9 @@ export function createApi(admin: Admin): Hono<Env> {
     const { scope, name, open } = await body(context, requests.open);
     const row = await table(scope).get(name);
     if (!row) throw new VerimuxError("CONFLICT", `The ${scope} has been removed.`);
-    return context.json(await table(scope).set(name, { open }, { ifVersion: row.version, by: context.var.user }));
+    const saved = await table(scope).set(name, { open }, { ifVersion: row.version, by: context.var.user });
+    if (saved.open !== open) throw refusal("row, which stays closed until it is repaired", saved.issues);
+    return context.json(saved);
   });
 
   api.post("/remove", async (context) => {

@@ -33,6 +33,10 @@ function answerError(error: Error, context: Context): Response {
   return fail(context, 500, { code: "INTERNAL", message: "The console failed. Its log says where." });
 }
 
+/** The path that the browser asked for, with any prefix that Express has stripped. */
+const wholePath = (request: Request, env: Env["Bindings"] | undefined) =>
+  env?.incoming?.originalUrl?.split("?")[0] ?? new URL(request.url).pathname;
+
 export interface AppSettings {
   access: string | Authorize;
   basePath: string;
@@ -41,9 +45,11 @@ export interface AppSettings {
 
 export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppSettings): Hono<Env> {
   const app = new Hono<Env>({
-    getPath(request) {
-      const { pathname } = new URL(request.url);
-      return `${pathname}/`.startsWith(`${basePath}/`) ? pathname.slice(basePath.length) || "/" : pathname;
+    getPath(request, options) {
+      if (!basePath) return new URL(request.url).pathname;
+      // Nothing is served outside basePath, since the host may guard that path alone.
+      const path = wholePath(request, options?.env);
+      return `${path}/`.startsWith(`${basePath}/`) ? path.slice(basePath.length) || "/" : "/outside";
     },
   });
   app.use(strictHeaders, async (context, next) => {
@@ -59,9 +65,8 @@ export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppS
 
   // The page's links are relative, so its own address must end with a slash.
   app.get("/", async (context, next) => {
-    const original = (context.env.incoming as { originalUrl?: string } | undefined)?.originalUrl;
-    const { pathname } = new URL(original ?? context.req.url, context.req.url);
-    return pathname.endsWith("/") ? next() : context.redirect(`./${pathname.split("/").at(-1)}/`);
+    const path = wholePath(context.req.raw, context.env);
+    return path.endsWith("/") ? next() : context.redirect(`./${path.split("/").at(-1)}/`);
   });
   for (const [path, [file, type]] of Object.entries(FILES)) {
     app.get(path, etag(), async (context) => {

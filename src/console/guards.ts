@@ -9,7 +9,7 @@ import type { Authorize } from "./options.js";
 import type { Failure } from "./protocol.js";
 
 export interface Env {
-  Bindings: { incoming?: IncomingMessage };
+  Bindings: { incoming?: IncomingMessage & { originalUrl?: string } };
   /** Who is asking, for the history. */
   Variables: { user: string };
 }

@@ -1,9 +1,7 @@
 // What the server sends to the pages. Dates travel as ISO text: see `Wire`.
 import type {
-  AlertRecord,
   ErrorCode,
   Explanation,
-  HistoryEntry,
   Issue,
   ProviderRow,
   ProviderUsage,
@@ -78,6 +76,3 @@ export interface Page<T> {
   items: T[];
   more: boolean;
 }
-
-export type HistoryPage = Page<HistoryEntry<Scope>>;
-export type AlertPage = Page<AlertRecord>;

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
-import type { Scope, Wire } from "../protocol.js";
-import { describe, type Loaded } from "./api.js";
-import { link, route } from "./route.js";
+import { useState } from "preact/hooks";
+import type { Page, Scope, Wire } from "../protocol.js";
+import { describe, type Loaded, useLoad } from "./api.js";
+import { link, type Params, route } from "./route.js";
 import { reload } from "./state.js";
 import { t } from "./text.js";
 
@@ -126,15 +127,36 @@ export function Table<T>(props: { items: T[]; columns: Column<T>[]; keyOf(item: 
   );
 }
 
-/** For lists that are read from the newest backwards. */
-export const OlderPager = (props: { first: boolean; more: boolean; onNewest(): void; onOlder(): void }) =>
-  props.first && !props.more ? null : (
-    <footer class="pager">
-      <Button disabled={props.first} onClick={props.onNewest}>
-        {t("newest")}
-      </Button>
-      <Button disabled={!props.more} onClick={props.onOlder}>
-        {t("older")}
-      </Button>
-    </footer>
+interface LogProps<T> {
+  path: string;
+  params: Params;
+  columns: Column<Wire<T>>[];
+  empty: string;
+  /** The parameters of the page after this one. */
+  older(items: Wire<T>[], place: Params): Params;
+}
+
+/** A list that is read a page at a time, from the newest backwards. */
+export function Log<T extends { id: string | number }>({ path, params, columns, empty, older }: LogProps<T>) {
+  const [place, setPlace] = useState<Params | null>(null);
+  const loaded = useLoad<Page<T>>(path, { ...params, ...place });
+  return (
+    <Await loaded={loaded}>
+      {({ items, more }) => (
+        <>
+          <Table items={items} keyOf={({ id }) => id} empty={empty} columns={columns} />
+          {(place || more) && (
+            <footer class="pager">
+              <Button disabled={!place} onClick={() => setPlace(null)}>
+                {t("newest")}
+              </Button>
+              <Button disabled={!more} onClick={() => loaded.stale || setPlace(older(items, place ?? {}))}>
+                {t("older")}
+              </Button>
+            </footer>
+          )}
+        </>
+      )}
+    </Await>
   );
+}

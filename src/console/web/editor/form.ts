@@ -73,10 +73,9 @@ export function useForm({ scope, name: given, restore }: Editing, first: Wire<Ed
   async function save(): Promise<void> {
     if (form.busy) return;
     if (form.clashes.length > 0) return refuse(({ trouble }) => ({ trouble }));
-    // A field that SQL made invalid is written too, which repairs it.
-    const wanted = fields.filter(
-      ({ name }) => !row || draft[name] !== stored[name] || row.issues.some(({ field }) => field === name),
-    );
+    // A field that SQL made invalid is written too, which repairs it. So is `open`, which that may have overruled.
+    const broken = row?.issues.flatMap(({ field }) => [field, "open"]) ?? [];
+    const wanted = fields.filter(({ name }) => !row || draft[name] !== stored[name] || broken.includes(name));
     const values = wanted.map((field) => [field.name, parseField(field, draft[field.name])] as const);
     const unreadable = values.flatMap(([name, value]) => (value === undefined ? [[name, t("notWhole")]] : []));
     if (unreadable.length > 0) return refuse(() => ({ errors: Object.fromEntries(unreadable) }));

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Alert, AlertType, Delivery } from "../../../index.js";
-import type { AlertPage, Scope, Wire } from "../../protocol.js";
-import { act, useLoad } from "../api.js";
-import { Await, Badge, Button, OlderPager, RowLink, Table, type Tone } from "../parts.js";
+import type { Alert, AlertRecord, AlertType, Delivery } from "../../../index.js";
+import type { Scope, Wire } from "../../protocol.js";
+import { act } from "../api.js";
+import { Badge, Button, Log, RowLink, type Tone } from "../parts.js";
 import { reload } from "../state.js";
 import { moment, named, t } from "../text.js";
 
@@ -58,50 +58,37 @@ function DeliveryState({ id, delivery }: { id: string; delivery: Wire<Delivery> 
 }
 
 export function AlertList(row: { scope?: Scope; name?: string }) {
-  const [offset, setOffset] = useState(0);
-  const loaded = useLoad<AlertPage>("alerts", { ...row, offset });
   return (
-    <Await loaded={loaded}>
-      {({ items, more }) => (
-        <>
-          <Table
-            items={items}
-            keyOf={({ id }) => id}
-            empty={t("noAlerts")}
-            columns={[
-              {
-                title: t("row"),
-                kind: "lead",
-                cell: ({ scope, name, type, at }) => (
-                  <>
-                    <RowLink scope={scope} name={name} /> <Badge tone={TONES[type]}>{t(type)}</Badge>
-                    <small class="line">
-                      <time>{moment(at)}</time>
-                    </small>
-                  </>
-                ),
-              },
-              { title: t("alert"), kind: "wide", cell: summary },
-              {
-                title: t("delivery"),
-                kind: "wide",
-                cell: ({ id, deliveries }) =>
-                  deliveries.length === 0 ? (
-                    <small>{t("noChannels")}</small>
-                  ) : (
-                    deliveries.map((delivery) => <DeliveryState key={delivery.channel} id={id} delivery={delivery} />)
-                  ),
-              },
-            ]}
-          />
-          <OlderPager
-            first={offset === 0}
-            more={more}
-            onNewest={() => setOffset(0)}
-            onOlder={() => setOffset(offset + items.length)}
-          />
-        </>
-      )}
-    </Await>
+    <Log<AlertRecord>
+      path="alerts"
+      older={(items, { offset = 0 }) => ({ offset: Number(offset) + items.length })}
+      empty={t("noAlerts")}
+      params={row}
+      columns={[
+        {
+          title: t("row"),
+          kind: "lead",
+          cell: ({ scope, name, type, at }) => (
+            <>
+              <RowLink scope={scope} name={name} /> <Badge tone={TONES[type]}>{t(type)}</Badge>
+              <small class="line">
+                <time>{moment(at)}</time>
+              </small>
+            </>
+          ),
+        },
+        { title: t("alert"), kind: "wide", cell: summary },
+        {
+          title: t("delivery"),
+          kind: "wide",
+          cell: ({ id, deliveries }) =>
+            deliveries.length === 0 ? (
+              <small>{t("noChannels")}</small>
+            ) : (
+              deliveries.map((delivery) => <DeliveryState key={delivery.channel} id={id} delivery={delivery} />)
+            ),
+        },
+      ]}
+    />
   );
 }

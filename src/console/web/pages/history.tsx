@@ -1,12 +1,11 @@
-import { useState } from "preact/hooks";
-import type { HistoryPage, Scope, Wire } from "../../protocol.js";
-import { useLoad } from "../api.js";
+import type { HistoryEntry } from "../../../index.js";
+import type { Scope, Wire } from "../../protocol.js";
 import { shown } from "../editor/fields.js";
-import { Await, Badge, Button, OlderPager, RowLink, Table } from "../parts.js";
+import { Badge, Button, Log, RowLink } from "../parts.js";
 import { update } from "../state.js";
 import { moment, named, t } from "../text.js";
 
-type Entry = Wire<HistoryPage>["items"][number];
+type Entry = Wire<HistoryEntry<Scope>>;
 type Values = Record<string, unknown> | null;
 
 function changesOf(entry: Entry) {
@@ -55,48 +54,35 @@ function revert(entry: Entry): void {
 }
 
 export function HistoryList(row: { scope?: Scope; name?: string }) {
-  const [beforeId, setBeforeId] = useState<number | undefined>(undefined);
-  const loaded = useLoad<HistoryPage>("history", { ...row, beforeId });
   return (
-    <Await loaded={loaded}>
-      {({ items, more }) => (
-        <>
-          <Table
-            items={items}
-            keyOf={({ id }) => id}
-            empty={t("noHistory")}
-            columns={[
-              {
-                title: t("row"),
-                kind: "lead",
-                cell: ({ scope, name, action }) => (
-                  <>
-                    <RowLink scope={scope} name={name} /> <Badge>{t(action)}</Badge>
-                    <small class="line">{t(scope)}</small>
-                  </>
-                ),
-              },
-              { title: t("change"), kind: "wide", cell: (entry) => <Changes entry={entry} /> },
-              { title: t("by"), cell: ({ by }) => <bdi>{by}</bdi> },
-              { title: t("when"), cell: ({ at }) => <time>{moment(at)}</time> },
-              {
-                title: t("revert"),
-                kind: "actions",
-                cell: (entry) =>
-                  (entry.action === "update" || entry.action === "remove") && (
-                    <Button onClick={() => revert(entry)}>{t("revert")}</Button>
-                  ),
-              },
-            ]}
-          />
-          <OlderPager
-            first={beforeId === undefined}
-            more={more}
-            onNewest={() => setBeforeId(undefined)}
-            onOlder={() => setBeforeId(items.at(-1)?.id)}
-          />
-        </>
-      )}
-    </Await>
+    <Log<HistoryEntry<Scope>>
+      path="history"
+      older={(items) => ({ beforeId: items.at(-1)?.id })}
+      empty={t("noHistory")}
+      params={row}
+      columns={[
+        {
+          title: t("row"),
+          kind: "lead",
+          cell: ({ scope, name, action }) => (
+            <>
+              <RowLink scope={scope} name={name} /> <Badge>{t(action)}</Badge>
+              <small class="line">{t(scope)}</small>
+            </>
+          ),
+        },
+        { title: t("change"), kind: "wide", cell: (entry) => <Changes entry={entry} /> },
+        { title: t("by"), cell: ({ by }) => <bdi>{by}</bdi> },
+        { title: t("when"), cell: ({ at }) => <time>{moment(at)}</time> },
+        {
+          title: t("revert"),
+          kind: "actions",
+          cell: (entry) =>
+            (entry.action === "update" || entry.action === "remove") && (
+              <Button onClick={() => revert(entry)}>{t("revert")}</Button>
+            ),
+        },
+      ]}
+    />
   );
 }

@@ -81,3 +81,9 @@ export function atMost(ms: number, work: Promise<unknown>): Promise<void> {
     work.then(done, done);
   });
 }
+
+/** Keeps the process alive for a caller that waits on background work, which would not do so itself. */
+export function keptAlive<T>(work: Promise<T>): Promise<T> {
+  const timer = setInterval(() => {}, 60_000);
+  return work.finally(() => clearInterval(timer));
+}

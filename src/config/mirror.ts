@@ -1,5 +1,5 @@
 import type { Logger } from "../log.js";
-import { Poller, Trouble } from "../poller.js";
+import { keptAlive, Poller, Trouble } from "../poller.js";
 import {
   type Balanced,
   configFingerprint,
@@ -37,7 +37,8 @@ export class Mirror {
   readonly #unrecorded = { source: new Set<string>(), provider: new Set<string>() };
   /** Rows set by this process since the read under way began, which that read must not undo. */
   #setMeanwhile = new Set<string>();
-  #reading: Promise<unknown> = Promise.resolve();
+  #reading = Promise.resolve();
+  #queued: Promise<void> | undefined;
 
   constructor(database: Database, now: () => number, logger: Logger) {
     this.#database = database;
@@ -71,10 +72,14 @@ export class Mirror {
 
   /** Reads what has changed. While nothing has, that is one small query. */
   refresh(patience?: Patience): Promise<void> {
-    const read = () => this.#database.read((session) => this.#read(session), patience);
-    const done = this.#reading.then(read, read);
-    this.#reading = done;
-    return done;
+    // Callers share a read that has not begun yet, so that they cannot pile up behind a slow one.
+    const begin = () => {
+      this.#queued = undefined;
+      return this.#database.read((session) => this.#read(session), patience);
+    };
+    this.#queued ??= this.#reading.then(begin, begin);
+    this.#reading = this.#queued;
+    return patience?.background ? this.#queued : keptAlive(this.#queued);
   }
 
   /** Writes the edits by SQL that `refresh` has seen into the history, and keeps their good values. */

@@ -3,14 +3,7 @@ import type { Logger } from "../log.js";
 import { Trouble } from "../poller.js";
 import { deleteCounters, lockCounters, newMark, setCounters } from "../store/counters.js";
 import type { Database } from "../store/database.js";
-import {
-  addToSummaries,
-  appendLedger,
-  type LedgerRow,
-  type SummaryKey,
-  type Sums,
-  summaryId,
-} from "../store/ledger.js";
+import { addToSummaries, appendLedger, type LedgerRow, type SummaryKey, summaryId } from "../store/ledger.js";
 import type { Session } from "../store/session.js";
 import { Tally } from "./tally.js";
 
@@ -162,12 +155,8 @@ export class Ledger {
     if (stored >= number) return;
     await setCounters(session, [[this.#mark, number]]);
     await appendLedger(session, rows);
-    const overAllSources: Tallies = new Map();
-    for (const { key, tally } of tallies.values()) tallyFor(overAllSources, { ...key, source: "" }).add(tally.toSums());
-    const additions = [...tallies.values(), ...overAllSources.values()].map(({ key, tally }) => ({
-      key,
-      plus: (sums: Sums) => new Tally().add(sums).add(tally.toSums()).toSums(),
-    }));
-    await addToSummaries(session, additions);
+    const overall: Tallies = new Map();
+    for (const { key, tally } of tallies.values()) tallyFor(overall, { ...key, source: "" }).merge(tally);
+    await addToSummaries(session, overall, tallies);
   }
 }

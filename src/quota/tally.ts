@@ -29,11 +29,14 @@ export class Tally {
     this.#addTo(bucketOf(Math.round(durationMs)), 1);
   }
 
+  merge(other: Tally): this {
+    this.#addCounts(other);
+    for (const [bucket, count] of other.#buckets) this.#addTo(bucket, count);
+    return this;
+  }
+
   add(sums: Sums): this {
-    this.calls += sums.calls;
-    this.billed += sums.billed;
-    this.maybeBilled += sums.maybeBilled;
-    this.failures += sums.failures;
+    this.#addCounts(sums);
     // A month's report reads a million of these pairs, so they are scanned rather than split.
     const { latency } = sums;
     for (let index = 0, bucket = 0, value = 0; index <= latency.length; index++) {
@@ -45,9 +48,12 @@ export class Tally {
     return this;
   }
 
-  toSums(): Sums {
-    const { calls, billed, maybeBilled, failures } = this;
-    const latency = Array.from(this.#buckets, ([bucket, count]) => `${bucket}:${count}`).join(" ");
+  /** What to store in place of `stored`. This tally is left as it is, since its write may be tried again. */
+  plus(stored: Sums | undefined): Sums {
+    const sum = stored ? new Tally().add(stored).merge(this) : this;
+    const { calls, billed, maybeBilled, failures } = sum;
+    let latency = "";
+    for (const [bucket, count] of sum.#buckets) latency += `${latency && " "}${bucket}:${count}`;
     return { calls, billed, maybeBilled, failures, latency };
   }
 
@@ -63,6 +69,13 @@ export class Tally {
       return 0;
     };
     return total === 0 ? null : { p50: at(50), p95: at(95), p99: at(99) };
+  }
+
+  #addCounts({ calls, billed, maybeBilled, failures }: Omit<Sums, "latency">): void {
+    this.calls += calls;
+    this.billed += billed;
+    this.maybeBilled += maybeBilled;
+    this.failures += failures;
   }
 
   #addTo(bucket: number, count: number): void {

@@ -7,7 +7,7 @@ import { Mirror } from "../config/mirror.js";
 import { Emitter } from "../events.js";
 import { Health } from "../health/health.js";
 import { defaultLogger, guarded, type Logger } from "../log.js";
-import { atMost } from "../poller.js";
+import { atMost, keptAlive } from "../poller.js";
 import { Ledger } from "../quota/ledger.js";
 import { Quota } from "../quota/quota.js";
 import { createUsage, type Usage } from "../quota/usage.js";
@@ -69,7 +69,7 @@ export class Core implements EditorContext {
       mirror,
       now,
       flushCounts: this.flushCounts,
-      flushLedger: () => this.ledger.flush(),
+      flushLedger: () => keptAlive(this.ledger.flush()),
     });
     this.routes = new Routes({
       mirror,

@@ -30,7 +30,6 @@ export class Flight {
   readonly #choice: Choice;
   readonly #caller: Caller;
   readonly #startedAt: number;
-  readonly #wall: number;
   #span: Span | undefined;
   #timer: NodeJS.Timeout | undefined;
   #controller: AbortController | undefined;
@@ -43,7 +42,6 @@ export class Flight {
     this.#choice = choice;
     this.#caller = caller;
     this.#startedAt = startedAt;
-    this.#wall = engine.now();
   }
 
   send(): Promise<Outcome> {
@@ -102,7 +100,7 @@ export class Flight {
     this.#resolve = undefined;
     clearTimeout(this.#timer);
     const { attempt } = this;
-    const { target, ticket, selector, account, entry } = this.#choice;
+    const { target, ticket, selector, account, entry, at } = this.#choice;
     const { source, requestId } = this.#caller;
     const { quota, ledger, events, logger, telemetry } = this.#engine;
     const { result, billed, status, code, reference, error } = outcome;
@@ -118,7 +116,7 @@ export class Flight {
     if (result === "ok" || result === "unavailable" || result === "timeout")
       selector.report(target.name, result === "ok");
     if (billed === "no") quota.refund(account);
-    ledger.add(this.#wall, account.day.date, requestId, source, attempt, entry.fields.unitPrice);
+    ledger.add(at, account.day.date, requestId, source, attempt, entry.fields.unitPrice);
     target.gate.leave(true);
     resolve(outcome);
 

@@ -32,6 +32,8 @@ export interface Choice {
   readonly account: Account;
   readonly ticket: Ticket;
   readonly selector: Selector;
+  /** When it was picked, by the calendar's clock. */
+  readonly at: number;
 }
 
 /** Both clocks, read once: the calendar's, and the monotonic one. */
@@ -147,7 +149,14 @@ export class Routes {
           if (ticket) {
             const entry = target.entry as Entry<"provider">;
             target.gate.enter();
-            return { target, entry, account: accountOf("provider", entry, moment.wall), ticket, selector };
+            return {
+              target,
+              entry,
+              account: accountOf("provider", entry, moment.wall),
+              ticket,
+              selector,
+              at: moment.wall,
+            };
           }
           turnedAway = [...(turnedAway ?? []), name];
         }

@@ -5,7 +5,7 @@ import { accountOf } from "../quota/account.js";
 import type { Engine } from "./engine.js";
 import { type Failure, noProvider, QUEUE_FULL, sourceClosed } from "./failure.js";
 import type { Outcome } from "./outcome.js";
-import type { Choice, Moment, Target } from "./routes.js";
+import type { Choice, Target } from "./routes.js";
 
 /** The next provider; or why the call must end; or undefined when none is left. */
 export type Found = Choice | Failure | undefined;
@@ -31,10 +31,10 @@ export class Search {
   }
 
   /** Never waits, not even for a provider at its cap. */
-  next(moment: Moment): Found {
+  next(): Found {
     const source = this.#row;
     if (!source?.fields.open) return sourceClosed(this.#source, source);
-    return this.#engine.routes.choose(source, this.#isOut, moment, this.#stickyKey);
+    return this.#engine.routes.choose(source, this.#isOut, this.#engine.moment(), this.#stickyKey);
   }
 
   /** After `next` found none: waits in line if some provider is only at its cap. */
@@ -45,7 +45,7 @@ export class Search {
     if (queue.waiting >= settings.maxWaiting) return QUEUE_FULL;
     return new Promise((resolve) => {
       const retry = () => {
-        const found = this.next(this.#engine.moment());
+        const found = this.next();
         if (found || this.#busy().length === 0) this.#stopWaiting?.(found);
       };
       this.#stopWaiting = (found) => {

@@ -86,18 +86,28 @@ function sumsOf([calls, billed, maybeBilled, failures, latency]: unknown[]): Sum
   };
 }
 
-/** Inside a transaction: replaces each summary with what `plus` makes of the stored one. */
+export interface Addition {
+  key: SummaryKey;
+  tally: { plus(stored: Sums | undefined): Sums };
+}
+
+/** Inside a transaction. Each of `bySource` needs its row in `overall`, whose lock covers it. */
 export async function addToSummaries(
   session: Session,
-  additions: readonly { key: SummaryKey; plus(stored: Sums): Sums }[],
+  overall: ReadonlyMap<string, Addition>,
+  bySource: ReadonlyMap<string, Addition>,
 ): Promise<void> {
-  const keyOf = (key: SummaryKey) => [summaryId(key), key.day, key.source, key.provider, key.price] as const;
-  const blanks = additions.map(({ key }) => [...keyOf(key), ""] as const);
+  const { dialect } = session;
   const update = Object.keys(SUMS);
+  const blanks = Array.from(overall, ([id, { key }]) => [id, key.day, "", key.provider, key.price, ""] as const);
   const stored = await lockRows(session, "summary", { ...SUMMARY_KEY, latency: "text" }, blanks, update.join(", "));
-  const rows = additions.map(({ key, plus }) => {
-    const { calls, billed, maybeBilled, failures, latency } = plus(sumsOf(stored.get(summaryId(key)) ?? []));
-    return [...keyOf(key), calls, billed, maybeBilled, failures, latency];
+  const found = await session.query(sql`
+    SELECT id, ${raw(update.join(", "))} FROM ${dialect.table("summary")} WHERE id ${dialect.oneOf([...bySource.keys()])}`);
+  for (const [id, ...sums] of found) stored.set(String(id), sums);
+  const rows = [...overall, ...bySource].map(([id, { key, tally }]) => {
+    const before = stored.get(id);
+    const { calls, billed, maybeBilled, failures, latency } = tally.plus(before && sumsOf(before));
+    return [id, key.day, key.source, key.provider, key.price, calls, billed, maybeBilled, failures, latency];
   });
   await insertRows(session, "summary", { ...SUMMARY_KEY, ...SUMS }, rows, { key: ["id"], update });
 }

@@ -11,7 +11,7 @@ it("gives percentiles within 3%, also after being stored in parts and joined", (
     const parts = [new Tally(), new Tally(), new Tally()];
     for (const [index, durationMs] of all.entries())
       parts[index % 3].count({ result: "ok", billed: "yes", durationMs });
-    const latency = parts.map((part) => part.toSums().latency).join(" ");
+    const latency = parts.map((part) => part.plus().latency).join(" ");
     const found = new Tally().add({ calls: 0, billed: 0, maybeBilled: 0, failures: 0, latency }).percentiles();
     const sorted = all.toSorted((a, b) => a - b);
     for (const percent of [50, 95, 99]) {

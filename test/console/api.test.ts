@@ -84,6 +84,13 @@ test("a row whose very name SQL made invalid does not break the overview", async
   expect((await api("overview")).json.sources.states).toMatchObject({ invalid: 2, ok: 1 });
 });
 
+test("a row that has never been valid is not reported as opened", async () => {
+  const { api, sql } = await setUpConsole();
+  await sql("INSERT INTO verimux_source (name, weights) VALUES ('new', 'A:x')");
+  const answer = await api("open", { scope: "source", name: "new", open: true });
+  expect(answer).toMatchObject({ status: 400, json: { error: { issues: [{ field: "weights" }] } } });
+});
+
 test("bad requests name the field, and change nothing", async () => {
   const { api, verifier } = await setUpConsole();
   const before = await verifier.sources.get("shop");

@@ -105,17 +105,17 @@ describe("mounted", () => {
     expect((await send(`${base}/`)).text).toContain("console.js");
     expect((await send(`${base}/api/overview`, { headers: { authorization: "" } })).status).toBe(401);
     expect((await send(`${base}/api/open`, { body: CLOSE })).json.open).toBe(false);
-    expect((await send(`${origin}/other/`)).json.error.message).toContain("basePath");
+    expect((await send(`${origin}/api/overview`)).json.error.message).toContain("basePath");
   });
 
   test.each([
     ["left alone", undefined],
     ["parsed", JSON.parse],
-    ["read as text", String],
+    ["read as text, and basePath given too", String, "/ops"],
     ["read as bytes", (body) => Buffer.from(body)],
-  ])("Express-style, with the prefix stripped and the body %s", async (_how, parse) => {
+  ])("Express-style, with the prefix stripped and the body %s", async (_how, parse, basePath) => {
     const verifier = await verifierOf();
-    const handler = createConsole(verifier, { authorize: (_request, incoming) => incoming.user });
+    const handler = createConsole(verifier, { basePath, authorize: (_request, incoming) => incoming.user });
     const origin = await serve(async (request, response) => {
       if (parse && request.method === "POST") request.body = parse(await text(request));
       Object.assign(request, { user: "王工", originalUrl: request.url, url: request.url.slice("/ops".length) || "/" });

@@ -1,51 +1,12 @@
 import { ChannelError } from "verimux";
 import { createConsole } from "verimux/console";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { eventually, inbox, PERSON } from "../support/verifier.js";
-import { CHROMIUM, launch } from "./chromium.mjs";
+import { reads, visit } from "./browser.js";
+import { CHROMIUM } from "./chromium.mjs";
 import { manySources, serve, setUpConsole, TOKEN } from "./support.js";
 
-if (!CHROMIUM) {
-  const line = "Skipping the console's browser tests (put chromium on PATH, or set CHROMIUM_PATH).";
-  if (process.env.VERIMUX_TEST_ALL) throw new Error(line);
-  process.stdout.write(`${line}\n`);
-}
-
 describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
-  let browser;
-  beforeAll(async () => {
-    browser = await launch();
-  }, 60_000);
-  afterAll(() => browser?.close());
-
-  /** Any script error, breach of the content policy, or request to another origin fails the test. */
-  async function visit(url, options) {
-    const page = await browser.newPage({ locale: "en", viewport: { width: 1280, height: 900 }, ...options });
-    const faults = [];
-    page.setDefaultTimeout(20_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (line) => /Failed to load resource/.test(line.text()) || faults.push(line.text()));
-    page.on("request", (sent) => sent.url().startsWith(new URL(url).origin) || faults.push(sent.url()));
-    page.on("dialog", (dialog) => dialog.accept());
-    onTestFinished(async () => {
-      await page.close();
-      expect(faults).toEqual([]);
-    });
-    await page.goto(url);
-    const button = (name) => page.getByRole("button", { name, exact: true });
-    return {
-      page,
-      button,
-      click: (name) => button(name).click(),
-      tab: (name) => page.getByRole("navigation").getByRole("link", { name }).click(),
-      field: (name) => page.getByRole("dialog").getByLabel(name, { exact: true }),
-      row: (name) => page.getByRole("row").filter({ has: page.getByRole("link", { name, exact: true }) }),
-      see: (text) => page.getByText(text).first().waitFor(),
-    };
-  }
-  const reads = (locator, pattern) =>
-    eventually(async () => expect(await locator.textContent()).toMatch(pattern), 20_000);
-
   test("the overview shows use, shares, cost and charts, and the token leaves the address", async () => {
     const source = { weights: "A:1,B:3", strategy: "smooth", dailyLimit: 10 };
     const { url, verifier, verify } = await setUpConsole({ source });
@@ -242,10 +203,10 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     expect(await page.locator("html").getAttribute("lang")).toBe("en");
   });
 
-  test("1,000 sources are paged and searched", async () => {
+  test("1,000 sources are paged and searched, and their history is paged", async () => {
     const { url, verifier } = await setUpConsole();
     await verifier.sources.setMany(manySources(1000));
-    const { page, click, row, see } = await visit(url);
+    const { page, tab, click, row, see } = await visit(url);
     await see("Page 1 of 51");
     await click("Next");
     await row("app-00020").waitFor();
@@ -253,6 +214,11 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     await row("app-00777").waitFor();
     await page.getByRole("searchbox").fill("nothing");
     await see("No source matches.");
+    await tab("History");
+    await click("Older");
+    await row("app-00949").waitFor();
+    await click("Newest");
+    await row("app-00999").waitFor();
   });
 
   test("says when the token is wrong, the database is away or the server is gone", async () => {

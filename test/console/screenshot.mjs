@@ -24,10 +24,10 @@ function vendor(typicalMs, failing, badDays = {}) {
 
 // Each source's calls on a weekday, and its row.
 const SOURCES = {
-  checkout: [1500, { weights: "tencent:60,alibaba:40", backup: "baidu:1", dailyLimit: 3000, monthlyLimit: 60_000 }],
-  "sign-up": [950, { weights: "tencent:30,alibaba:30,baidu:40", dailyLimit: 1200, monthlyLimit: 30_000 }],
-  payouts: [420, { weights: "alibaba:75,baidu:25", strategy: "smooth", dailyLimit: 1000 }],
-  "support-desk": [130, { weights: "tencent:50,baidu:50", monthlyLimit: 5000 }],
+  checkout: [1500, { weights: "initech:60,acme:40", backup: "globex:1", dailyLimit: 3000, monthlyLimit: 60_000 }],
+  "sign-up": [950, { weights: "initech:30,acme:30,globex:40", dailyLimit: 1200, monthlyLimit: 30_000 }],
+  payouts: [420, { weights: "acme:75,globex:25", strategy: "smooth", dailyLimit: 1000 }],
+  "support-desk": [130, { weights: "initech:50,globex:50", monthlyLimit: 5000 }],
 };
 
 const folder = mkdtempSync(join(tmpdir(), "verimux-"));
@@ -35,16 +35,16 @@ const verifier = await createVerifier({
   database: `file:${join(folder, "verimux.db")}`,
   now: () => Date.now() - daysAgo * DAY_MS,
   providers: {
-    alibaba: vendor(170, 0.004),
-    baidu: vendor(260, 0.011, { 19: 0.03 }),
-    tencent: vendor(120, 0.003, { 9: 0.02, 8: 0.09 }),
+    acme: vendor(170, 0.004),
+    globex: vendor(260, 0.011, { 19: 0.03 }),
+    initech: vendor(120, 0.003, { 9: 0.02, 8: 0.09 }),
   },
   channels: { ops: { send() {} } },
 });
 await verifier.providers.setMany([
-  { name: "alibaba", unitPrice: "0.25", dailyLimit: 5000, totalLimit: 100_000 },
-  { name: "baidu", unitPrice: "0.18", dailyLimit: 2000, totalLimit: 18_000 },
-  { name: "tencent", unitPrice: "0.30", dailyLimit: 5000, monthlyLimit: 50_000 },
+  { name: "acme", unitPrice: "0.25", dailyLimit: 5000, totalLimit: 100_000 },
+  { name: "globex", unitPrice: "0.18", dailyLimit: 2000, totalLimit: 18_000 },
+  { name: "initech", unitPrice: "0.30", dailyLimit: 5000, monthlyLimit: 50_000 },
 ]);
 await verifier.sources.setMany(Object.entries(SOURCES).map(([name, [, fields]]) => ({ name, ...fields })));
 

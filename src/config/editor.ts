@@ -84,8 +84,9 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
         const entry = entries.get(name);
         checkVersion(scope, name, entry, how.single?.ifVersion);
         const before: Record<string, unknown> = entry?.fields ?? DEFAULTS[scope];
+        // In an invalid row, what is in force is not what is stored.
         const differs = (field: string) =>
-          patch[field] !== before[field] || entry?.issues.some((i) => i.field === field);
+          patch[field] !== before[field] || entry?.snapshot === null || entry?.issues.some((i) => i.field === field);
         const changed = Object.keys(before).filter((field) => patch[field] !== undefined && differs(field));
         const after = { ...before };
         for (const field of changed) after[field] = patch[field];
@@ -126,7 +127,7 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
       const { by, ifVersion } = parseConfig(editOptions, options, "options");
       const patch = { ...parseConfig(fieldsSchema, fields, scope), ...parseConfig(nameSchema, { name }, scope) };
       const { written } = await apply([patch], by, { single: { ifVersion } });
-      return publicRow(scope, written[0] as Entry<S>);
+      return publicRow(written[0] as Entry<S>);
     },
 
     async setMany(rows, options) {
@@ -152,13 +153,13 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
         return readEntries(session, scope, (provider) => ever.has(provider), { names });
       });
       const entry = entries.get(name);
-      return entry ? publicRow(scope, entry) : null;
+      return entry ? publicRow(entry) : null;
     },
 
     async list() {
       await mirror.refresh();
       const rows: Map<string, Entry<S>> = mirror.rows[scope];
-      return Array.from(rows.values(), (entry) => publicRow(scope, entry)).sort((a, b) => byKey(a.name, b.name));
+      return Array.from(rows.values(), (entry) => publicRow(entry)).sort((a, b) => byKey(a.name, b.name));
     },
 
     async remove(name, options) {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { z } from "zod";
 import type { Issue } from "../errors.js";
 import { FIELD_TYPES, parseRowText, type Scope } from "../store/config.js";
+import { dateOf } from "../time.js";
 import { DEFAULTS, FIELD_SCHEMAS, type FieldsOf, NAME_SCHEMAS, weightsOf } from "./fields.js";
 
 export interface RowInfo {
@@ -24,6 +25,11 @@ export interface Entry<S extends Scope> {
   readonly text: string;
   readonly fields: FieldsOf[S];
   readonly issues: readonly Issue[];
+  /** Epoch milliseconds. */
+  readonly createdAt: number | null;
+  readonly updatedAt: number | null;
+  /** Worked out when it is first asked for. */
+  version?: string;
   /** What to keep as its last good fields; null if it has never been good. */
   readonly snapshot: string | null;
 }
@@ -63,11 +69,11 @@ export function resolveRow<S extends Scope>(
   snapshotOf: (name: string) => string | null | undefined,
   isProvider: (name: string) => boolean,
 ): Entry<S> {
-  const { name, texts } = parseRowText(scope, text);
+  const { name, texts, createdAt, updatedAt } = parseRowText(scope, text);
   const schemas: Record<string, z.ZodType> = FIELD_SCHEMAS[scope];
   const defaults: Record<string, unknown> = DEFAULTS[scope];
   const lastGood = (): Record<string, unknown> | null => JSON.parse(snapshotOf(name) ?? "null");
-  const fields: Record<string, unknown> = {};
+  const fields = { ...defaults };
   const issues: Issue[] = [];
   const badName = NAME_SCHEMAS[scope].safeParse(name).error?.issues[0];
   if (badName) issues.push({ field: "name", message: badName.message });
@@ -75,10 +81,7 @@ export function resolveRow<S extends Scope>(
 
   for (const [field, type] of Object.entries(FIELD_TYPES[scope])) {
     const value = decode(type, texts[field] ?? null);
-    if (value === defaults[field] && field !== "weights") {
-      fields[field] = value;
-      continue;
-    }
+    if (value === defaults[field] && field !== "weights") continue;
     const parsed = schemas[field]?.safeParse(value);
     if (parsed?.success) {
       fields[field] = parsed.data;
@@ -100,15 +103,24 @@ export function resolveRow<S extends Scope>(
   }
 
   if (!usable) fields.open = false;
-  return { name, text, fields: fields as FieldsOf[S], issues, snapshot: usable ? JSON.stringify(fields) : null };
+  const snapshot = usable ? JSON.stringify(fields) : null;
+  return { name, text, fields: fields as FieldsOf[S], issues, createdAt, updatedAt, snapshot };
 }
 
-export const versionOf = (entry: Entry<Scope>) => hash("sha1", entry.text, "base64url").slice(0, 16);
+export function versionOf(entry: Entry<Scope>): string {
+  entry.version ??= hash("sha1", entry.text, "base64url").slice(0, 16);
+  return entry.version;
+}
 
 /** A copy for the caller to keep. */
-export function publicRow<S extends Scope>(scope: S, entry: Entry<S>): Row<S> {
-  const { createdAt, updatedAt } = parseRowText(scope, entry.text);
-  const issues = entry.issues.map((issue) => ({ ...issue }));
-  const info: RowInfo = { name: entry.name, createdAt, updatedAt, version: versionOf(entry), issues };
-  return Object.assign({ name: entry.name }, entry.fields, info);
+export function publicRow<S extends Scope>(entry: Entry<S>): Row<S> {
+  const fields: FieldsOf[Scope] = entry.fields;
+  return {
+    name: entry.name,
+    ...fields,
+    createdAt: dateOf(entry.createdAt),
+    updatedAt: dateOf(entry.updatedAt),
+    version: versionOf(entry),
+    issues: entry.issues.map((issue) => ({ ...issue })),
+  } satisfies Row<Scope> as unknown as Row<S>;
 }

@@ -10,6 +10,7 @@ import { adjustCounters, counterId, lockCounters, readCounters } from "../store/
 import type { Database } from "../store/database.js";
 import { appendHistory } from "../store/history.js";
 import { readLedger } from "../store/ledger.js";
+import { dateOf } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 import { type Account, accountOf } from "./account.js";
 import { dayAt } from "./calendar.js";
@@ -113,11 +114,11 @@ export function createUsage({ database, mirror, now, flushCounts, flushLedger }:
     const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
     const used = await database.read((session) => readCounters(session, ids));
     return accounts.map(({ counters }) => {
-      const periods = counters.map(({ id, period, limit, resetsAt }) => [
-        period,
-        { used: used.get(id) ?? 0, limit, resetsAt: resetsAt === null ? null : new Date(resetsAt) },
-      ]);
-      return Object.fromEntries(periods);
+      const usage: Record<string, unknown> = {};
+      for (const { id, period, limit, resetsAt } of counters) {
+        usage[period] = { used: used.get(id) ?? 0, limit, resetsAt: dateOf(resetsAt) };
+      }
+      return usage as T;
     });
   }
 

@@ -44,8 +44,8 @@ const columnOf = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${lett
 export interface StoredRow {
   name: string;
   texts: Record<string, string | null>;
-  createdAt: Date | null;
-  updatedAt: Date | null;
+  createdAt: number | null;
+  updatedAt: number | null;
 }
 
 /** Held by every writer of rows, snapshots or history. */
@@ -77,7 +77,7 @@ export function parseRowText(scope: Scope, text: string): StoredRow {
   const texts: StoredRow["texts"] = {};
   let index = 1;
   for (const field in FIELD_TYPES[scope]) texts[field] = values[index++] ?? null;
-  const time = (value: unknown) => (value === null ? null : new Date(Number(value)));
+  const time = (value: unknown) => (value === null ? null : Number(value));
   return { name: String(values[0]), texts, createdAt: time(values[index]), updatedAt: time(values[index + 1]) };
 }
 

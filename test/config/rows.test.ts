@@ -191,6 +191,10 @@ describe.each(DATABASES)("configuration rows on %s", (kind) => {
     ]);
     const error = await failure(verifier.verify({ source: "new", ...PERSON }));
     expect(error).toMatchObject({ code: "SOURCE_CLOSED", message: expect.stringContaining("dailyLimit") });
+    expect(await verifier.sources.set("new", { dailyLimit: 5, open: false })).toMatchObject({
+      open: false,
+      issues: [],
+    });
   });
 
   it("counts a vanished provider row as closed, also after a restart", async () => {

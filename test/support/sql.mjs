@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import Libsql from "libsql";
 import mariadb from "mariadb";
 import pg from "pg";
@@ -18,6 +19,8 @@ export async function runSql(url, text) {
   if (url.startsWith("file:")) {
     const file = new Libsql(url.slice("file:".length), { timeout: 5000 });
     try {
+      // A verifier in this process may be in mid-transaction, and could not end it while we block.
+      await setImmediate();
       if (/^\s*(select|pragma)/i.test(text)) return file.prepare(text).all();
       file.exec(text);
       return [];

@@ -32,7 +32,11 @@ export const urlOf = (database?: string) => (database ?? (process.env.VERIMUX_DA
 
 function sqlitePath(url: string): string | undefined {
   if (!/^file:/i.test(url)) return undefined;
-  return resolve(/^file:\/\/\//i.test(url) ? fileURLToPath(url) : url.slice("file:".length));
+  try {
+    return resolve(/^file:\/\/\//i.test(url) ? fileURLToPath(url) : url.slice("file:".length));
+  } catch (error) {
+    throw new Mistake("INVALID_CONFIG", `The database's URL is not valid: ${messageOf(error)}.`);
+  }
 }
 
 /** Where the database is, with no credentials. Call it for a server only once the library has accepted the URL. */

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import writeWorkbook from "write-excel-file/node";
@@ -109,13 +110,15 @@ describe("a file", () => {
     expect([vendor.hits, outcomesOf(records(RESULTS))]).toEqual([30, Array(30).fill("match")]);
   });
 
-  test("after Ctrl-C, nobody is paid for twice", async () => {
+  test("after Ctrl-C, even one that arrives twice, nobody is paid for twice", async () => {
     const { run, start, write, records, vendor } = await calling();
     write("in.csv", peopleCsv(200));
     const child = start(...PAY);
     vendor.slow(100);
     const seen = watch(vendor, 10, () => child.kill("SIGINT"));
-    expect((await finished(child)).code).toBe(130);
+    child.stdout.resume();
+    child.stderr.on("data", (text) => text.includes("Stopping") && child.kill("SIGINT"));
+    expect(await once(child, "close")).toEqual([130, null]);
     expect(outcomesOf(records(RESULTS)).filter((outcome) => outcome === "match")).toHaveLength(seen.length);
     expect(seen.length).toBeLessThan(200);
     vendor.heal();

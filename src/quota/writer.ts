@@ -1,3 +1,4 @@
+import type { Alert } from "../alerts/alert.js";
 import type { Recorder } from "../alerts/recorder.js";
 import {
   deleteCounters,
@@ -33,8 +34,8 @@ export class CounterWriter {
   #mark: string | undefined;
   /** The mark's stored value; 0 until its row exists. */
   #commits = 0;
-  /** The changes of a commit that has not been confirmed. */
-  #doubt: readonly Pick<Step, "id" | "add">[] | undefined;
+  /** A commit that has not been confirmed. */
+  #doubt: { changes: readonly Pick<Step, "id" | "add">[]; alerts?: readonly Alert[] } | undefined;
 
   constructor(database: Database, recorder: Recorder, now: () => number) {
     this.#database = database;
@@ -58,11 +59,12 @@ export class CounterWriter {
       if (value < FENCE) await setCounters(session, [[mark, value + FENCE]]);
       return value % FENCE;
     }, TRANSACTION);
-    const landed = commits > this.#commits ? (this.#doubt ?? []) : [];
+    const landed = commits > this.#commits ? this.#doubt : undefined;
     this.#doubt = undefined;
     this.#mark = newMark();
     this.#commits = 0;
-    return new Map(landed.map(({ id, add }) => [id, -add]));
+    this.#recorder.announce(landed?.alerts ?? []);
+    return new Map(landed?.changes.map(({ id, add }) => [id, -add]));
   }
 
   /** Resolves to each claim's refusal, or to nothing at all if every claim was granted. */
@@ -102,7 +104,7 @@ export class CounterWriter {
     if (steps.length <= MAX_STEPS && (!mark || this.#commits > 0)) {
       const all = mark ? [...steps, { id: mark, add: 1, cap: FENCE - 1 }] : steps;
       const take = (session: Session) => {
-        if (mark) this.#doubt = steps;
+        if (mark) this.#doubt = { changes: steps };
         return takeSteps(session, all);
       };
       // SQLite may only wait for the write lock at the start of a transaction.
@@ -131,7 +133,7 @@ export class CounterWriter {
       await setCounters(session, changed);
       const alerts = await this.#recorder.insert(session, granted.drafts);
       const changes = changed.map(([id, used]) => ({ id, add: used - (stored.get(id) ?? 0) }));
-      if (mark) this.#doubt = changes.filter(({ id }) => id !== mark);
+      if (mark) this.#doubt = { changes: changes.filter(({ id }) => id !== mark), alerts };
       return { ...granted, alerts };
     }, TRANSACTION);
     this.#doubt = undefined;

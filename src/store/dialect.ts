@@ -32,6 +32,8 @@ export interface Link {
   end(how: "COMMIT" | "ROLLBACK"): Promise<unknown> | undefined;
   /** Runs several statements that take no parameters. */
   script(sql: string): Promise<unknown> | undefined;
+  /** Stops waiting for a lock and rolls back, leaving the connection fit for use, where that can be done. */
+  cancel?(): void;
   /** Says goodbye to the server. */
   close(): Promise<unknown> | undefined;
   /** Drops the connection at once, which rolls back an open transaction. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { VerimuxError } from "../errors.js";
 import type { Dialect } from "./dialect.js";
-import { type Patience, Session, Timeout } from "./session.js";
+import { Cold, type Patience, Session, Timeout } from "./session.js";
 
 export interface Manner extends Patience {
   /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
@@ -14,6 +14,7 @@ const MAX_TRANSIENT_TRIES = 8;
 function detailsOf(error: unknown): { code?: string; message: string } {
   if (!(error instanceof Error)) return { message: String(error) };
   const cause: Record<string, unknown> = { ...Object(error.cause) };
+  if (cause.kind === "DatabaseNotReachable") return { message: `cannot reach ${cause.host}:${cause.port ?? ""}` };
   const own: Record<string, unknown> = { ...error };
   const code = cause.originalCode ?? own.errno ?? own.rawCode ?? own.code;
   return {
@@ -36,18 +37,18 @@ export class Pool {
     this.#idle = [...this.#all];
   }
 
-  /** `work` is run again after a deadlock, so it must have no effects outside the database. */
+  /** `work` may be rolled back and run again, as after a deadlock, so it must have no effects outside the database. */
   async use<T>(work: (session: Session) => Promise<T>, manner: Manner): Promise<T> {
-    const session =
-      this.#idle.pop() ?? (await new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject })));
+    const session = this.#idle.pop() ?? (await this.#wait(manner));
     const idleMs = manner.transactionIdleMs;
     try {
-      for (let tries = 1; ; tries++) {
+      for (let tries = 1, cold = false; ; tries++) {
         if (this.#closed) throw new VerimuxError("SHUT_DOWN", "close() has been called");
         try {
-          const connecting = session.prepare(manner);
+          const connecting = session.prepare(manner, idleMs !== undefined);
           if (connecting) await connecting;
           if (idleMs === undefined) return await work(session);
+          if (cold) await session.warmUp();
           const beginning = session.control((link) => link.begin(idleMs));
           if (beginning) await beginning;
           const result = await work(session);
@@ -55,6 +56,7 @@ export class Pool {
           if (ending) await ending;
           return result;
         } catch (error) {
+          cold = error instanceof Cold;
           await this.#recover(session, error, manner, tries);
         }
       }
@@ -70,21 +72,31 @@ export class Pool {
     await Promise.all(this.#all.map((session) => session.close()));
   }
 
+  #wait({ background }: Patience): Promise<Session> {
+    // The work ahead may be background work, which alone would let the process end with this caller unanswered.
+    const alive = background ? undefined : setInterval(() => {}, 60_000);
+    const turn = new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject }));
+    return turn.finally(() => clearInterval(alive));
+  }
+
   /** Returns if the work should be run again, and otherwise throws what the caller is to see. */
   async #recover(session: Session, thrown: unknown, manner: Manner, tries: number): Promise<void> {
-    if (thrown instanceof VerimuxError) {
+    if (thrown instanceof VerimuxError || thrown instanceof Cold) {
       try {
         if (manner.transactionIdleMs !== undefined) await session.control((link) => link.end("ROLLBACK"));
       } catch {
         session.drop();
       }
+      if (thrown instanceof Cold) return;
       throw thrown;
     }
     const error = session.failure ?? thrown;
-    // No connection is trusted after an error: its state is unknown, and SQLite's may silently stop committing.
-    session.drop();
     const { code, message } = detailsOf(error);
-    if (this.#closed || (this.#dialect.isTransient(code) && tries < MAX_TRANSIENT_TRIES)) {
+    const transient = this.#dialect.isTransient(code);
+    // A SQLite statement that met a lock, or that failed outside SQLite, stays open and silently stops later commits.
+    if (error instanceof Timeout || (Number(code) > 0 && !transient)) session.giveUp();
+    else session.drop();
+    if (this.#closed || (transient && tries < MAX_TRANSIENT_TRIES)) {
       return sleep(Math.random() * 2 ** tries);
     }
     // The driver's error is left out, because it can hold the connection's settings.

@@ -1,5 +1,5 @@
 import type { Sql } from "@prisma/client/runtime/client";
-import type { Dialect, Link, Models, SqlDriverAdapter, Statement } from "./dialect.js";
+import type { DatabaseKind, Dialect, Link, Models, SqlDriverAdapter, Statement } from "./dialect.js";
 
 type Query = Parameters<SqlDriverAdapter["queryRaw"]>[0];
 
@@ -14,6 +14,12 @@ function toQuery({ sql, args }: Statement): Query {
 /** The database did not answer in time. What became of the statement is unknown. */
 export class Timeout extends Error {}
 
+/** A transaction has asked for Prisma's query compiler, which takes too long to load while locks are held. */
+export class Cold extends Error {}
+
+/** The databases whose query compiler this process has loaded. */
+const warm = new Set<DatabaseKind>();
+
 export interface Patience {
   /** How long each statement may take. */
   timeoutMs: number;
@@ -26,6 +32,7 @@ export class Session {
   readonly dialect: Dialect;
   /** The driver's own error for the last statement that failed, which Prisma would hide inside its own. */
   failure: unknown;
+  #inTransaction = false;
   #link: Link | undefined;
   #adapter: SqlDriverAdapter | undefined;
   #models: Models | undefined;
@@ -39,6 +46,7 @@ export class Session {
 
   /** Prisma's model API on this connection. Its query compiler is only loaded when it is first used. */
   get models(): Models {
+    if (this.#inTransaction && !warm.has(this.dialect.kind)) throw new Cold();
     this.#models ??= this.dialect.models({
       provider: this.#connected.provider,
       adapterName: this.#connected.adapterName,
@@ -48,10 +56,18 @@ export class Session {
   }
 
   /** Connects if need be. */
-  prepare(patience: Patience): Promise<void> | undefined {
+  prepare(patience: Patience, inTransaction: boolean): Promise<void> | undefined {
+    this.#inTransaction = inTransaction;
     this.#patience = patience;
     this.failure = undefined;
     return this.#adapter && !this.#link?.lost ? undefined : this.#connect();
+  }
+
+  /** Loads the query compiler, ahead of the transaction that `prepare` was called for. */
+  async warmUp(): Promise<void> {
+    this.#inTransaction = false;
+    await this.models.migration.findFirst();
+    warm.add(this.dialect.kind);
   }
 
   async query(query: Sql): Promise<unknown[][]> {
@@ -80,6 +96,12 @@ export class Session {
     this.#link = this.#adapter = undefined;
     this.#interrupt?.(new Error("the connection was dropped"));
     link?.destroy();
+  }
+
+  /** After a failure. The connection is only kept if its link can be sure of its state, as no server's can. */
+  giveUp(): void {
+    if (this.#link?.cancel) this.#link.cancel();
+    else this.drop();
   }
 
   async close(): Promise<void> {

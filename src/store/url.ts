@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { invalid } from "../validate.js";
+import { invalid, parseConfig } from "../validate.js";
 import type { DatabaseKind } from "./dialect.js";
 
 const KINDS = new Map<string, DatabaseKind>([
@@ -32,15 +32,25 @@ export function kindOf(url: string): DatabaseKind {
   return kind;
 }
 
+const ESCAPE = "percent-encode characters such as @ : / ? # & and % in the password";
+
 export function parseServerUrl(text: string): URL {
-  const hint = "is not a valid URL; percent-encode characters such as @ : / ? # and % in the password";
   try {
-    const url = new URL(text);
+    // A URL for a unix socket may name a user and no host.
+    const url = new URL(URL.canParse(text) ? text : text.replace("@/", "@localhost/"));
     decodeURIComponent(url.username + url.password + url.pathname);
     // An unescaped "/", "?" or "#" in a password can still parse, with the rest of it where errors would show it.
-    if (!url.hash && !url.pathname.includes("@") && ![...url.searchParams.keys()].join().includes("@")) return url;
+    if (!url.hash && !(url.pathname + url.search).includes("@")) return url;
   } catch {}
-  throw badUrl(hint);
+  throw badUrl(`is not a valid URL; ${ESCAPE}`);
+}
+
+export function parseParameters<T>(schema: z.ZodType<T>, given: Record<string, string>): T {
+  // What follows an unescaped "&" in a password looks like a parameter, so it must not be named.
+  if ("password" in given && !schema.safeParse(given).success) {
+    throw badUrl(`has a parameter that is unknown or wrong; ${ESCAPE}`);
+  }
+  return parseConfig(schema, given, "database URL parameters");
 }
 
 const count = (min: number, max: number) => z.coerce.number().int().min(min).max(max).optional();

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
+import { isIP } from "node:net";
 import { PrismaMariaDb } from "@prisma/adapter-mariadb";
 import { raw, Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { type ConnectionConfig, createConnection, type Pool } from "mariadb";
 import { z } from "zod";
-import { parseConfig } from "../../validate.js";
 import type { Dialect, Link, Models } from "../dialect.js";
 import { PrismaClient } from "../generated/mysql/client.js";
-import { badUrl, parseServerUrl, poolOf, poolParameters } from "../url.js";
+import { badUrl, parseParameters, parseServerUrl, poolOf, poolParameters } from "../url.js";
 import { LinkSocket } from "./socket.js";
 
 /** Other tools' names for the same parameters. */
@@ -37,6 +37,7 @@ const parameters = z.strictObject({
 
 function tlsOf(given: z.infer<typeof parameters>, host: string) {
   const mode = given["ssl-mode"];
+  if (mode && given.ssl === (mode === "DISABLED")) throw badUrl("ssl and ssl-mode contradict each other");
   const wanted = given.ssl ?? (mode ?? given.sslaccept ?? given["ssl-ca"] ?? given["ssl-cert"]) !== undefined;
   if (!wanted || mode === "DISABLED") return undefined;
   const read = (name: "ssl-ca" | "ssl-cert" | "ssl-key") => {
@@ -48,6 +49,7 @@ function tlsOf(given: z.infer<typeof parameters>, host: string) {
   };
   return {
     host,
+    servername: isIP(host) ? undefined : host,
     ca: read("ssl-ca"),
     cert: read("ssl-cert"),
     key: read("ssl-key"),
@@ -58,7 +60,7 @@ function tlsOf(given: z.infer<typeof parameters>, host: string) {
 }
 
 const SESSION = `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
-  SET autocommit = 1, innodb_lock_wait_timeout = 3, group_concat_max_len = 1073741824,
+  SET autocommit = 1, innodb_lock_wait_timeout = 3, net_read_timeout = 3, group_concat_max_len = 1073741824,
     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'`;
 const DEADLOCK = "1213";
 
@@ -69,7 +71,7 @@ const marks = (count: number) => "?, ".repeat(count).slice(0, -2);
 export function createDialect(text: string): Dialect {
   const url = parseServerUrl(text);
   const named = [...url.searchParams].map(([name, value]) => [ALIASES.get(name) ?? name, value]);
-  const given = parseConfig(parameters, Object.fromEntries(named), "database URL parameters");
+  const given = parseParameters(parameters, Object.fromEntries(named));
   const database = decodeURIComponent(url.pathname.slice(1));
   if (!database) throw badUrl("names no database");
   const host = url.hostname.replace(/^\[|\]$/g, "") || "localhost";
@@ -86,7 +88,7 @@ export function createDialect(text: string): Dialect {
   };
 
   function connect(): Link {
-    const socket = new LinkSocket().setKeepAlive(true);
+    const socket = new LinkSocket();
     const connection = createConnection({ ...config, stream: () => socket.claim().connect(address) }).then((opened) =>
       opened.on("error", () => socket.destroy()),
     );

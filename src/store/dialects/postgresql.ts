@@ -2,15 +2,14 @@ import { createHash } from "node:crypto";
 import { PrismaPg } from "@prisma/adapter-pg";
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
 import { z } from "zod";
-import { parseConfig } from "../../validate.js";
 import { type Dialect, type Link, type Models, plain, standardOnConflict } from "../dialect.js";
 import { PrismaClient } from "../generated/postgresql/client.js";
-import { parseServerUrl, poolOf, poolParameters } from "../url.js";
+import { parseParameters, parseServerUrl, poolOf, poolParameters } from "../url.js";
 import { LinkSocket } from "./socket.js";
 
 const DRIVER_PARAMETERS = [
-  ...["host", "port", "user", "password", "options", "application_name", "channel_binding"],
-  ...["ssl", "sslmode", "sslcert", "sslkey", "sslrootcert", "sslnegotiation", "uselibpqcompat"],
+  ...["host", "port", "user", "password", "options", "application_name"],
+  ...["sslcert", "sslkey", "sslrootcert", "sslnegotiation", "uselibpqcompat"],
 ];
 
 const parameters = z.strictObject({
@@ -21,16 +20,37 @@ const parameters = z.strictObject({
     .regex(/^[\p{L}\d_-]{1,63}$/u, "may hold letters, digits, _ and -")
     .default("public"),
   pgbouncer: z.stringbool().default(false),
+  ssl: z.stringbool().optional(),
+  sslmode: z.enum(["disable", "prefer", "require", "verify-ca", "verify-full"]).optional(),
+  channel_binding: z.enum(["disable", "prefer", "require"]).default("disable"),
 });
 
 const TYPES = { text: "text", integer: "bigint", boolean: "boolean" };
 const ROLLED_BACK = new Set(["40001", "40P01"]);
 /** What a transaction pooler answers when it does not keep named statements. */
 const NAMES_REFUSED = new Set(["26000", "42P05"]);
+/**
+ * Without this, a statement that we gave up on keeps its connection for as long as it waits for a lock, and retries
+ * use up the server's connections. Servers before 14, and those on Windows, lack the setting.
+ */
+const WATCH_CLIENT = `DO $$ BEGIN
+  SET client_connection_check_interval = 1000;
+EXCEPTION WHEN OTHERS THEN END $$`;
 
 export function createDialect(text: string): Dialect {
   const url = parseServerUrl(text);
-  const given = parseConfig(parameters, Object.fromEntries(url.searchParams), "database URL parameters");
+  const given = parseParameters(parameters, Object.fromEntries(url.searchParams));
+  // The driver crashes on ssl=false, and unless told otherwise gives each sslmode a meaning of its own.
+  if (given.ssl !== undefined) url.searchParams.set("ssl", given.ssl ? "1" : "0");
+  url.searchParams.set("uselibpqcompat", url.searchParams.get("uselibpqcompat") ?? "true");
+  const config = {
+    connectionString: url.href,
+    enableChannelBinding: given.channel_binding !== "disable",
+    max: 1,
+    idleTimeoutMillis: 0,
+    // Under TLS the driver holds a socket of its own, around ours.
+    allowExitOnIdle: true,
+  };
   const table = (name: string) => `"${given.schema}".verimux_${name}`;
 
   const takeSteps = `
@@ -47,11 +67,11 @@ export function createDialect(text: string): Dialect {
   function connect(): Link {
     const socket = new LinkSocket();
     const factory = new PrismaPg(
-      { connectionString: url.href, max: 1, idleTimeoutMillis: 0, stream: () => socket.claim(), keepAlive: true },
+      { ...config, stream: () => socket.claim() },
       { schema: given.schema, statementNameGenerator: (query) => (query.sql === takeSteps && stepsName) || "" },
     );
     const ready = factory.connect().then(async (adapter) => {
-      await adapter.executeRaw(plain("SELECT 1"));
+      await adapter.executeRaw(plain(WATCH_CLIENT));
       return adapter;
     });
     const script = async (statements: string) => (await ready).executeRaw(plain(statements));

@@ -1,12 +1,15 @@
 import { Socket } from "node:net";
 
+/** Shorter than the time after which load balancers and NAT gateways silently forget an idle connection. */
+const KEEP_ALIVE_MS = 30_000;
+
 /** A link's one socket. It never keeps the process alive: the timer of the statement under way does that. */
 export class LinkSocket extends Socket {
   #claimed = false;
 
   constructor() {
     super();
-    this.unref();
+    this.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS).unref();
     // The driver reports errors to the statement under way; one that comes between statements must not crash.
     this.on("error", () => {});
   }

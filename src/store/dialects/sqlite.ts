@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { PrismaLibSql } from "@prisma/adapter-libsql";
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
@@ -18,6 +17,7 @@ const NO_ROWS = { columns: [], columnTypes: [], rows: [] };
 function pathOf(url: string): string {
   const [location = "", parameters] = url.split("?");
   if (parameters) throw badUrl("a file: URL takes no parameters");
+  if (/^file:\/\/[^/]/i.test(location)) throw badUrl("must be file:./relative/path or file:/absolute/path");
   const given = /^file:\/\/\//i.test(location) ? fileURLToPath(location) : location.slice("file:".length);
   if (given === MEMORY) return given;
   if (!given) throw badUrl("names no file");
@@ -60,6 +60,7 @@ function connect(path: string, memory: Libsql.Database | undefined): Link {
   // prepared statement that has met a lock stays open, and then later writes report success without committing.
   const file = memory ?? new Libsql(path, { timeout: 0 });
   let destroyed = false;
+  let retry: NodeJS.Timeout | undefined;
   const exec = (text: string): Promise<unknown> | undefined => {
     if (destroyed) throw new Error("the connection was dropped");
     try {
@@ -67,7 +68,9 @@ function connect(path: string, memory: Libsql.Database | undefined): Link {
       return undefined;
     } catch (error) {
       if (!isBusy(error)) throw error;
-      return sleep(1 + Math.random() * 2, undefined, { ref: false }).then(() => exec(text));
+      return new Promise((again) => {
+        retry = setTimeout(again, 1 + Math.random() * 2).unref();
+      }).then(() => exec(text));
     }
   };
   const factory = new PrismaLibSql({ url: "file:" });
@@ -76,11 +79,16 @@ function connect(path: string, memory: Libsql.Database | undefined): Link {
     await exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864");
     return factory.connect();
   };
+  // A closed file stays open until its statements are collected. So the write lock must be let go by hand, and
+  // reconnecting after each timeout, or while the disk is full, would pile up descriptors.
+  const cancel = () => {
+    clearTimeout(retry);
+    if (file.inTransaction) file.exec("ROLLBACK");
+  };
   const destroy = () => {
     if (destroyed) return;
     destroyed = true;
-    // The file stays open until its statements are collected, so the write lock must be let go by hand.
-    if (file.inTransaction) file.exec("ROLLBACK");
+    cancel();
     if (!memory) file.close();
   };
   return {
@@ -89,6 +97,7 @@ function connect(path: string, memory: Libsql.Database | undefined): Link {
     begin: () => exec("BEGIN IMMEDIATE"),
     end: exec,
     script: exec,
+    cancel,
     close: () => exec("PRAGMA wal_checkpoint(PASSIVE)"),
     destroy,
   };

@@ -12,6 +12,8 @@ import type { Task } from "./task.js";
 /** Parts of the lease. A node trusts its lease for less than the others do, so its handlers get time to stop. */
 const BEAT = 0.2;
 const TRUSTED = 0.8;
+/** Most processes have only the built-in jobs, and should cost next to nothing. */
+const SLOW_BEAT = 0.38;
 /** A process joins after so long, which spares short scripts; sooner once it has defined jobs of its own. */
 const SETTLING = 0.6;
 const DEFINING = 0.1;
@@ -50,6 +52,7 @@ export class Scheduler {
   #skew = 0;
   #alarm: NodeJS.Timeout | undefined;
   #guard: NodeJS.Timeout | undefined;
+  #beat = SLOW_BEAT;
   #closing = false;
 
   constructor(options: SchedulerOptions) {
@@ -82,7 +85,8 @@ export class Scheduler {
   define(task: Task): void {
     this.#tasks.set(task.name, task);
     this.#tellAt = Math.min(this.#tellAt, performance.now() + DEFINING * this.#options.leaseMs);
-    if (!this.#joined) this.#wakeAt(this.#tellAt);
+    this.#beat = BEAT;
+    this.#wakeAt(this.#joined ? 0 : this.#tellAt);
   }
 
   /** Stops the handlers and hands their jobs on. One that will not stop keeps its job until the lease runs out. */
@@ -180,7 +184,7 @@ export class Scheduler {
     } else if (!(await writeAlone(database, (session) => renewNode(session, node)))) {
       return false;
     }
-    this.#beatAt = sentAt + BEAT * leaseMs;
+    this.#beatAt = sentAt + this.#beat * leaseMs;
     this.#trustedUntil = sentAt + TRUSTED * leaseMs;
     clearTimeout(this.#guard);
     this.#guard = setTimeout(this.#doubt, Math.max(0, this.#trustedUntil - performance.now())).unref();

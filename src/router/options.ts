@@ -33,7 +33,7 @@ export interface EngineOptions extends AdminOptions {
   maxCalls?: number;
   /** With `false`, this process takes no jobs. Default: `true`. */
   jobs?: boolean;
-  /** How long a silent process keeps its jobs. Heartbeats come five times in this time. Default: 5,000. */
+  /** How long a silent process keeps its jobs. Default: 5,000. */
   jobLeaseMs?: number;
   /** How often the weights of sources with `auto_balance` are worked out. Default: 10,000. */
   balanceEveryMs?: number;

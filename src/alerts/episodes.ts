@@ -4,8 +4,8 @@ import type { HealthChange } from "../health/health.js";
 import { readAlerts } from "../store/alerts.js";
 import type { Scope } from "../store/config.js";
 import { databaseNow } from "../store/leases.js";
-import { DAY_MS } from "../store/ledger.js";
 import type { Session } from "../store/session.js";
+import { DAY_MS } from "../time.js";
 import type { Decision, Draft, Recorder } from "./recorder.js";
 
 /** An episode with no end on record is over after this long: the process that saw it may have died. */

@@ -13,7 +13,7 @@ import {
 } from "../store/alerts.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import { databaseNow } from "../store/leases.js";
-import { DAY_MS } from "../store/ledger.js";
+import { DAY_MS } from "../time.js";
 import type { Alert } from "./alert.js";
 import type { Channel, ChannelError } from "./channel.js";
 import { DELIVERING, Lane, MAX_DIGEST } from "./lane.js";

@@ -1,3 +1,5 @@
+import { DAY_MS } from "../time.js";
+
 /** Why a value cannot be sent. It never repeats the value. */
 export class Refusal {
   constructor(readonly cause: string) {}
@@ -58,7 +60,6 @@ const ID_SHAPE = /^\d{17}[\dX]$/;
 const ID_AREA = /^(1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3]|9)/;
 const ID_WEIGHTS = [7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2];
 const DIGITS_LOST = "digits were lost, as spreadsheets do to long numbers: keep the column as text";
-const DAY_MS = 86_400_000;
 
 function shapeFault(id: string): Refusal {
   if (id === "") return EMPTY;

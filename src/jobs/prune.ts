@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database } from "../store/database.js";
-import { DAY_MS } from "../store/ledger.js";
 import { PRUNERS } from "../store/prune.js";
+import { DAY_MS } from "../time.js";
 import { every } from "./schedule.js";
 import type { Task } from "./task.js";
 import { BUILT_IN } from "./types.js";

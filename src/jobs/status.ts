@@ -4,10 +4,9 @@ import type { Database } from "../store/database.js";
 import { BRIEF, deleteJob, readJobs } from "../store/jobs.js";
 import { lockCluster, readDefines, readLiveNodes, readPulse } from "../store/nodes.js";
 import type { Session } from "../store/session.js";
+import { dateOf } from "../time.js";
 import { parseConfig } from "../validate.js";
 import { isBuiltIn, type JobStatus, type JobsAdmin, type JobsStatus } from "./types.js";
-
-const dateOf = (time: number | null) => (time === null ? null : new Date(time));
 
 async function readStatus(session: Session): Promise<JobsStatus> {
   const { controller } = await readPulse(session);

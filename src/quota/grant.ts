@@ -1,6 +1,6 @@
 import type { Draft } from "../alerts/recorder.js";
 import type { Step } from "../store/dialect.js";
-import { DAY_MS } from "../store/ledger.js";
+import { DAY_MS } from "../time.js";
 import { type Account, type Counter, NO_CAP } from "./account.js";
 
 /** One unit in each counter of these accounts, all or nothing. */

@@ -2,8 +2,9 @@ import Big from "big.js";
 import { z } from "zod";
 import { line } from "../config/fields.js";
 import { byKey } from "../store/bulk.js";
-import { DAY_MS, type Dimension, readDailyCounts, readSummaries } from "../store/ledger.js";
+import { type Dimension, readDailyCounts, readSummaries } from "../store/ledger.js";
 import type { Session } from "../store/session.js";
+import { DAY_MS } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 import { Tally } from "./tally.js";
 

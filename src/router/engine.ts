@@ -1,4 +1,4 @@
-import { type ErrorCode, VerimuxError } from "../errors.js";
+import { VerimuxError } from "../errors.js";
 import type { Provider } from "../provider.js";
 import { unknownSource } from "../quota/usage.js";
 import type { Database } from "../store/database.js";
@@ -12,6 +12,8 @@ import { Telemetry } from "./telemetry.js";
 
 const NO_OPTIONS = {};
 
+export const shutDown = () => new VerimuxError("SHUT_DOWN", "close() has been called.");
+
 /** The core, with what it takes to make calls. */
 export class Engine extends Core {
   readonly settings: Settings;
@@ -21,6 +23,8 @@ export class Engine extends Core {
   readonly budget = new RetryBudget();
   /** Calls that wait for a provider at its cap. */
   readonly queue = { waiting: 0 };
+  /** Set by whoever starts jobs on this engine. */
+  stopJobs: (() => Promise<void>) | undefined;
   #active = 0;
   /** Set once `close()` has been called. */
   #whenIdle: (() => void) | undefined;
@@ -36,10 +40,14 @@ export class Engine extends Core {
     this.telemetry = new Telemetry(this.usage, this.outbox.backlog);
   }
 
+  get closing(): boolean {
+    return this.#whenIdle !== undefined;
+  }
+
   /** `shape` turns the settled call into what the caller gets, which saves each call a second promise. */
   call<T>(source: unknown, input: unknown, options: unknown, shape: (settled: Settled) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      if (this.#whenIdle) throw this.#refuse("SHUT_DOWN", "close() has been called.");
+      if (this.closing) throw this.#refused(shutDown());
       const checked = options === undefined ? undefined : callOptions.safeParse(options);
       if (checked?.error) throw this.#refused(invalid("INVALID_INPUT", "call options", issuesOf(checked.error)));
       if (typeof source !== "string") {
@@ -52,7 +60,7 @@ export class Engine extends Core {
       const row = this.mirror.rows.source.get(source);
       if (!row) throw this.#refused(unknownSource());
       if (this.#active >= this.settings.maxCalls) {
-        throw this.#refuse("OVERLOADED", `${this.settings.maxCalls} calls are under way already.`);
+        throw this.#refused(new VerimuxError("OVERLOADED", `${this.settings.maxCalls} calls are under way already.`));
       }
 
       const deliver = (ending: Settled | VerimuxError) =>
@@ -68,10 +76,11 @@ export class Engine extends Core {
 
   /** Refuses new calls, and lets those under way finish. */
   override async close(): Promise<void> {
-    await new Promise<void>((resolve) => {
+    const idle = new Promise<void>((resolve) => {
       this.#whenIdle = resolve;
       if (this.#active === 0) resolve();
     });
+    await Promise.all([idle, this.stopJobs?.()]);
     await super.close();
     this.telemetry.stop();
   }
@@ -79,10 +88,6 @@ export class Engine extends Core {
   readonly #ended = () => {
     if (--this.#active === 0) this.#whenIdle?.();
   };
-
-  #refuse(code: ErrorCode, message: string): VerimuxError {
-    return this.#refused(new VerimuxError(code, message));
-  }
 
   #refused(error: VerimuxError): VerimuxError {
     this.telemetry.refused(error.code);

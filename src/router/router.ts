@@ -7,9 +7,9 @@ import { Database } from "../store/database.js";
 import { databaseUrl } from "../store/url.js";
 import { parseConfig } from "../validate.js";
 import { type Admin, adminOf } from "./admin.js";
-import type { Engine } from "./engine.js";
+import { Engine } from "./engine.js";
+import { startJobs } from "./jobs.js";
 import { type CallOptions, type RouterOptions, routerOptions, type Settings } from "./options.js";
-import { WorkingEngine } from "./working.js";
 
 /** How a call came by its answer. */
 export interface CallInfo {
@@ -40,12 +40,12 @@ export interface Router<Input, Answer> extends Service {
 }
 
 export async function startService(settings: Settings): Promise<{ engine: Engine; service: Service }> {
-  const engine = new WorkingEngine(await Database.from(databaseUrl(settings.database)), settings);
+  const engine = new Engine(await Database.from(databaseUrl(settings.database)), settings);
   await engine.start();
   const health = () =>
     [...engine.adapters.keys()].flatMap((name) => engine.routes.target(name)?.health.report(performance.now()) ?? []);
   const admin = adminOf(engine);
-  const { define, setLoad } = engine.startJobs();
+  const { define, setLoad } = startJobs(engine);
   return { engine, service: { ...admin, health, jobs: { ...admin.jobs, define }, balance: { setLoad } } };
 }
 

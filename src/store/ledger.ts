@@ -1,4 +1,5 @@
 import { empty, join, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { DAY_MS } from "../time.js";
 import { insertRows, lockRows } from "./bulk.js";
 import type { Scope } from "./config.js";
 import type { Session } from "./session.js";
@@ -141,8 +142,6 @@ export async function readSummaries(
     sums: sumsOf(sums),
   }));
 }
-
-export const DAY_MS = 86_400_000;
 
 function daysOf({ from, to }: Span): string[] {
   const start = Date.parse(from);

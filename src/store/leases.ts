@@ -21,11 +21,13 @@ export type Turn = { token: number; now: number } | { waitMs: number };
 
 /** Inside a transaction: takes or extends a lease, or says how long it is still somebody else's. */
 export async function takeLease(session: Session, name: string, holder: string, forMs: number): Promise<Turn> {
+  // Asked for first, since that may restart the transaction, and on MySQL undoing a new row deadlocks its waiters.
+  const { models } = session;
   const held = await lock(session, name);
   const now = await databaseNow(session);
   if (held.holder !== holder && held.expiresAt > now) return { waitMs: held.expiresAt - now };
   const token = held.token + Number(held.holder !== holder);
-  await session.models.lease.updateMany({ where: { name }, data: { holder, expiresAt: now + forMs, token } });
+  await models.lease.updateMany({ where: { name }, data: { holder, expiresAt: now + forMs, token } });
   return { token, now };
 }
 

@@ -143,10 +143,11 @@ export function createDialect(text: string): Dialect {
       const ids = steps.map(({ id }) => id);
       const list = marks(ids.length);
       const byId = (values: number[]) => `elt(field(id, ${list}), ${values.join(", ")})`;
+      // The count must come first. After a miss the update would otherwise still lock its rows, out of order.
       return {
-        sql: `UPDATE verimux_counter FORCE INDEX (PRIMARY)
-          JOIN (SELECT count(*) room FROM verimux_counter FORCE INDEX (PRIMARY)
+        sql: `UPDATE (SELECT count(*) room FROM verimux_counter FORCE INDEX (PRIMARY)
             WHERE id IN (${list}) AND used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED) FOR UPDATE) l
+          STRAIGHT_JOIN verimux_counter FORCE INDEX (PRIMARY)
           SET used = greatest(0, used + CAST(${byId(steps.map(({ add }) => add))} AS SIGNED))
           WHERE id IN (${list}) AND l.room = ${ids.length}`,
         args: [...ids, ...ids, ...ids, ...ids],

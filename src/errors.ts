@@ -1,8 +1,17 @@
 /** Whether the vendor charges for an attempt. `"maybe"` is counted as if it did. */
 export type Billed = "yes" | "no" | "maybe";
 
+export const FAILURE_KINDS = [
+  "unavailable",
+  "throttled",
+  "out_of_credit",
+  "unauthorized",
+  "unsupported",
+  "rejected",
+] as const;
+
 /** Why an adapter has no answer. Every kind fails over to the next provider. */
-export type FailureKind = "unavailable" | "throttled" | "out_of_credit" | "unauthorized" | "unsupported" | "rejected";
+export type FailureKind = (typeof FAILURE_KINDS)[number];
 
 /** How an attempt ended. */
 export type AttemptResult = "ok" | FailureKind | "timeout" | "cancelled";
@@ -21,6 +30,7 @@ export interface Attempt {
   reference?: string;
 }
 
+/** What went wrong. None of these is a verdict on the person. */
 export type ErrorCode =
   | "INVALID_INPUT"
   | "UNKNOWN_SOURCE"
@@ -77,6 +87,7 @@ export class VerimuxError extends Error {
   }
 }
 
+/** What an adapter knows about a failure besides its kind. */
 export interface ProviderErrorOptions {
   /** Default: `"maybe"` for `unavailable`, otherwise `"no"`. */
   billed?: Billed;

@@ -6,7 +6,18 @@ export type { Balancing, LoadContext, LoadFunction, LoadOptions, LoadReading } f
 export type { ProviderFields, SourceFields } from "./config/fields.js";
 export type { ProviderRow, Row, SourceRow } from "./config/row.js";
 export type { EditOptions, HistoryEntry, HistoryOptions, RowChange, Table } from "./config/table.js";
-export * from "./errors.js";
+export {
+  type Attempt,
+  type AttemptResult,
+  type Billed,
+  type ErrorCode,
+  type FailureKind,
+  type Issue,
+  ProviderError,
+  type ProviderErrorOptions,
+  type SkipReason,
+  VerimuxError,
+} from "./errors.js";
 export type { Events } from "./events.js";
 export type { HealthReport } from "./health/health.js";
 export * from "./http/index.js";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { type Issue, VerimuxError } from "./errors.js";
 
 /** An error that names each wrong field and its cause. `what` says whose fields they are. */
@@ -18,3 +18,5 @@ export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: strin
   if (parsed.success) return parsed.data;
   throw invalid("INVALID_CONFIG", what, issuesOf(parsed.error));
 }
+
+export const callable = <T>() => z.custom<T>((value) => typeof value === "function", "must be a function");

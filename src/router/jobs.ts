@@ -7,14 +7,14 @@ import { parseSchedule } from "../jobs/schedule.js";
 import { Scheduler } from "../jobs/scheduler.js";
 import { foreign, type Task } from "../jobs/task.js";
 import { BUILT_IN, isBuiltIn, type JobHandler, type Jobs } from "../jobs/types.js";
-import { invalid, parseConfig } from "../validate.js";
+import { callable, invalid, parseConfig } from "../validate.js";
 import { type Engine, shutDown } from "./engine.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const definition = z.object({
   name: plainName.refine((name) => !isBuiltIn(name.toLowerCase()), `cannot start with ${BUILT_IN}`),
-  handler: z.custom<JobHandler>((value) => typeof value === "function", "must be a function"),
+  handler: callable<JobHandler>(),
 });
 
 function userTask(givenName: unknown, schedule: unknown, givenHandler: unknown): Task {

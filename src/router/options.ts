@@ -4,6 +4,8 @@ import type { Channel } from "../alerts/channel.js";
 import { NAME_SCHEMAS, plainName } from "../config/fields.js";
 import type { Logger } from "../log.js";
 import type { Provider } from "../provider.js";
+import { DAY_MS } from "../time.js";
+import { callable } from "../validate.js";
 
 export interface AdminOptions {
   /** `file:`, `postgresql://` or `mysql://`. Default: VERIMUX_DATABASE_URL, else `file:./verimux.db`. */
@@ -59,12 +61,12 @@ export interface CallOptions {
   stickyKey?: string;
 }
 
-const isFunction = (value: unknown) => typeof value === "function";
-const callable = <T>() => z.custom<T>(isFunction, "must be a function");
-
 /** Checks an object's methods and passes the object itself on, since they may need their `this`. */
 const withMethods = <T>(...names: string[]) =>
-  z.custom<T>((value) => names.every((name) => isFunction(Object(value)[name])), `must have ${names.join("(), ")}()`);
+  z.custom<T>(
+    (value) => names.every((name) => typeof Object(value)[name] === "function"),
+    `must have ${names.join("(), ")}()`,
+  );
 
 /** A record's own errors would only say that a key is invalid, not why. */
 const named = <T>(name: z.ZodType<string>, value: z.ZodType<T>) =>
@@ -75,7 +77,7 @@ const named = <T>(name: z.ZodType<string>, value: z.ZodType<T>) =>
     }
   });
 
-const deadlineMs = z.number().positive().max(86_400_000);
+const deadlineMs = z.number().positive().max(DAY_MS);
 
 export const adminOptions = z.strictObject({
   database: z.string().optional(),
@@ -97,7 +99,7 @@ export const engineOptions = adminOptions.extend({
   maxCalls: z.int().min(1).default(100_000),
   jobs: z.boolean().default(true),
   jobLeaseMs: z.int().min(500).max(600_000).default(5000),
-  balanceEveryMs: z.int().min(100).max(86_400_000).default(10_000),
+  balanceEveryMs: z.int().min(100).max(DAY_MS).default(10_000),
   retentionDays: z.int().min(1).max(36_500).default(90),
 });
 

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type AttemptResult, type Billed, type FailureKind, ProviderError } from "../errors.js";
+import { type AttemptResult, type Billed, FAILURE_KINDS, ProviderError } from "../errors.js";
 import { safeToken, withoutText } from "../privacy.js";
 
 /** How an attempt ended, with nothing in it that could hold personal data, but for the answer itself. */
@@ -16,15 +16,6 @@ export interface Outcome {
 
 export const TIMED_OUT: Outcome = { result: "timeout", billed: "maybe" };
 export const CANCELLED: Outcome = { result: "cancelled", billed: "maybe" };
-
-const KINDS = new Set<unknown>([
-  "unavailable",
-  "throttled",
-  "out_of_credit",
-  "unauthorized",
-  "unsupported",
-  "rejected",
-] satisfies FailureKind[]);
 
 const isBilled = (value: unknown): value is Billed => value === "yes" || value === "no" || value === "maybe";
 
@@ -43,7 +34,7 @@ export function outcomeOfAnswer(answer: unknown, output: z.ZodType | undefined, 
 export function outcomeOfError(thrown: unknown, input: unknown): Outcome {
   // By name, since an adapter from another package may bring its own copy of the class.
   const error = thrown instanceof Error && thrown.name === "ProviderError" ? (thrown as ProviderError) : undefined;
-  if (!error || !KINDS.has(error.kind))
+  if (!error || !FAILURE_KINDS.includes(error.kind))
     return { result: "unavailable", billed: "maybe", error: withoutText(thrown, input) };
   const { kind, billed, retryAfterMs, status } = error;
   return {

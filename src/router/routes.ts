@@ -43,7 +43,7 @@ export interface Moment {
 }
 
 /** The order of preference. A provider just found full is still asked before a call is refused. */
-export const RANKS = ["healthy", "sick", "lately_full"] as const;
+const RANKS = ["healthy", "sick", "lately_full"] as const;
 export type Rank = (typeof RANKS)[number];
 
 export interface RoutesContext {

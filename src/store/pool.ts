@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { VerimuxError } from "../errors.js";
+import { keptAlive } from "../poller.js";
 import type { Dialect } from "./dialect.js";
 import { Cold, type Patience, Session, Timeout } from "./session.js";
 
@@ -73,10 +74,8 @@ export class Pool {
   }
 
   #wait({ background }: Patience): Promise<Session> {
-    // The work ahead may be background work, which alone would let the process end with this caller unanswered.
-    const alive = background ? undefined : setInterval(() => {}, 60_000);
     const turn = new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject }));
-    return turn.finally(() => clearInterval(alive));
+    return background ? turn : keptAlive(turn);
   }
 
   /** Returns if the work should be run again, and otherwise throws what the caller is to see. */

@@ -2,14 +2,14 @@ import { createHmac, hash, randomUUID } from "node:crypto";
 import { encodeFields, type Fields, FORM } from "./encode.js";
 import type { HttpRequest } from "./message.js";
 
-export interface Acs3Credentials {
+interface Acs3Credentials {
   accessKeyId: string;
   accessKeySecret: string;
   /** Only with temporary credentials. */
   securityToken?: string;
 }
 
-export interface Acs3Call {
+interface Acs3Call {
   endpoint: string;
   action: string;
   version: string;

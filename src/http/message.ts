@@ -6,6 +6,7 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
+/** A vendor's reply, read whole. It may echo the person and the key, so keep it out of logs. */
 export interface HttpResponse {
   status: number;
   /** Names are in lower case. */

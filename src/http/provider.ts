@@ -2,7 +2,8 @@ import { z } from "zod";
 import { type Billed, ProviderError } from "../errors.js";
 import { withoutText } from "../privacy.js";
 import type { CallContext, Provider } from "../provider.js";
-import { parseConfig } from "../validate.js";
+import { callable, parseConfig } from "../validate.js";
+import { credentialsIn, type Sent, safeAnswer, safeFailure } from "./credentials.js";
 import { encodeFields, type Fields, FORM } from "./encode.js";
 import type { HttpRequest, HttpResponse } from "./message.js";
 import { httpUrl } from "./options.js";
@@ -21,6 +22,7 @@ export interface RequestParts {
   headers?: Record<string, string>;
 }
 
+/** A vendor's protocol: how an input becomes one request, and its reply an answer or a failure. */
 export interface HttpProviderOptions<Input, Answer, Other = Answer> {
   url: string;
   /** Default: POST when the request has a body, else GET. */
@@ -36,7 +38,6 @@ export interface HttpProviderOptions<Input, Answer, Other = Answer> {
 /** The input when nothing says otherwise: what `verify()` passes. As an alias, users' declarations can inline it. */
 type Person = { name: string; idNumber: string; mobile?: string };
 
-const callback = z.custom((value) => typeof value === "function", "must be a function");
 const headers = z.record(
   z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
   z
@@ -52,9 +53,9 @@ const optionsSchema = z.strictObject({
     .pipe(z.enum(["GET", "POST", "PUT", "PATCH", "DELETE"]))
     .optional(),
   headers: headers.optional(),
-  request: callback,
-  response: callback,
-  otherStatus: callback.optional(),
+  request: callable(),
+  response: callable(),
+  otherStatus: callable().optional(),
 });
 type Target = Pick<z.output<typeof optionsSchema>, "url" | "method" | "headers">;
 
@@ -101,9 +102,9 @@ function watchMobile<Input>(input: Input): { input: Input; dropped: boolean } {
 }
 
 /** What the user's own functions throw may quote the input or the vendor's body, so only its frames are kept. */
-function asFailure(thrown: unknown, input: unknown, billed: Billed, code: string): ProviderError {
+function asFailure(thrown: unknown, secrets: unknown, billed: Billed, code: string): ProviderError {
   if (thrown instanceof ProviderError) return thrown;
-  return Object.assign(new ProviderError("unavailable", { billed, code }), { cause: withoutText(thrown, input) });
+  return Object.assign(new ProviderError("unavailable", { billed, code }), { cause: withoutText(thrown, secrets) });
 }
 
 /**
@@ -125,24 +126,33 @@ export function httpProvider(
   return {
     async call(input: unknown, context: CallContext) {
       const watch = watchMobile(input);
+      let parts: RequestParts;
       let request: HttpRequest;
       try {
-        request = assemble(target, await options.request(watch.input, context), context.signal);
+        parts = await options.request(watch.input, context);
+        request = assemble(target, parts, context.signal);
       } catch (thrown) {
         throw asFailure(thrown, input, "no", "REQUEST_NOT_BUILT");
       }
       if (watch.dropped) throw new ProviderError("unsupported", { code: "MOBILE_NOT_SENT" });
 
       const response = await send(request);
+      const { url, headers = {} } = request;
+      const sent: Sent = {
+        url,
+        headers,
+        values: parts.form ?? parts.json,
+        text: parts.body,
+        requestId: context.requestId,
+      };
       try {
-        if (isSuccess(response)) return await options.response(response, input);
+        if (isSuccess(response)) return safeAnswer(await options.response(response, input), sent);
         const answer = await options.otherStatus?.(response, input);
-        if (answer !== undefined) return answer;
+        if (answer !== undefined) return safeAnswer(answer, sent);
       } catch (thrown) {
+        if (thrown instanceof ProviderError) throw safeFailure(thrown, sent);
         // An `otherStatus` that trips over an error page leaves the status to speak for itself.
-        if (thrown instanceof ProviderError || isSuccess(response)) {
-          throw asFailure(thrown, input, "maybe", "RESPONSE_NOT_READ");
-        }
+        if (isSuccess(response)) throw asFailure(thrown, [input, credentialsIn(sent)], "maybe", "RESPONSE_NOT_READ");
       }
       throw statusFailure(response);
     },

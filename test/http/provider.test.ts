@@ -95,6 +95,56 @@ describe("responses", () => {
   });
 });
 
+describe("a code or reference", () => {
+  const key = "SK_LIVE_4F9A1C";
+  const failing = (details) => () => Promise.reject(new ProviderError("throttled", { retryAfterMs: 5, ...details }));
+
+  test.each([
+    { headers: { authorization: `Bearer ${key}` } },
+    { headers: { authorization: `Basic ${btoa(`me:${key}`)}` } },
+    { url: `/?key=${key}` },
+    ...[
+      { headers: { cookie: `a=1; session=${key}` } },
+      { query: { key } },
+      { form: { key } },
+      { json: { auth: [{ key }] } },
+      { body: `<key>${key}</key>` },
+    ].map((parts) => ({ parts, request: () => parts })),
+  ])("that echoes the key in %j is dropped", async ({ parts: _, ...options }) => {
+    const echo = () => ({ outcome: "match", reference: `r-${key}` });
+    expect(await mirrored({ ...options, response: echo })).toEqual({ outcome: "match" });
+    expect(await mirrored({ ...options, otherStatus: echo }, person, 404)).toEqual({ outcome: "match" });
+    const failure = (response) => mirrored({ ...options, response }).catch((thrown) => thrown);
+    const errors = [
+      await failure(failing({ code: `BAD_${key}`, reference: "r-1" })),
+      await failure(failing({ code: "SLOW", reference: key })),
+      await failure(() => Promise.reject(Object.assign(new Error(), { code: key }))),
+    ];
+    expect(errors).toMatchObject([{ kind: "throttled", retryAfterMs: 5, reference: "r-1" }, { code: "SLOW" }, {}]);
+    expect(inspect(errors, { depth: null })).not.toContain(key);
+  });
+
+  test("that echoes the password in the URL is dropped", async () => {
+    const { url } = await serve((_, response) => response.end(key));
+    const response = ({ body }) => ({ reference: body });
+    const provider = httpProvider({ url: url.replace("//", `//me:${key}@`), request: () => ({}), response });
+    expect(await provider.call(person, context())).toEqual({});
+  });
+
+  test("is kept when it shares only a short value or the request id with the request", async () => {
+    const options = {
+      url: "/?v=1&format=json",
+      headers: { authorization: `Bearer ${key}` },
+      request: (_, { requestId }) => ({ json: { requestId, type: 100 } }),
+    };
+    for (const reference of ["1", "json-1-100", "BEARER_EXPIRED", "request-1"]) {
+      expect(await mirrored({ ...options, response: () => ({ reference }) })).toEqual({ reference });
+      const details = { code: reference, reference };
+      await expect(mirrored({ ...options, response: failing(details) })).rejects.toMatchObject(details);
+    }
+  });
+});
+
 test.each([
   [{ url: "vendor.example/secret" }, "url"],
   [{ url: "file:///secret" }, "url"],

@@ -11,8 +11,16 @@ export interface IdentityInput {
   mobile?: string;
 }
 
+/**
+ * A vendor's verdict. A failure is never one.
+ * - `match`: the details belong to one person.
+ * - `mismatch`: the vendor says that they do not.
+ * - `not_found`: the vendor has no record to compare them with, which does not make them wrong.
+ */
 export type Outcome = "match" | "mismatch" | "not_found";
+/** What an adapter returns for a verdict. For anything else it throws a `ProviderError`. */
 export type IdentityAnswer = { outcome: Outcome } & Billing;
+/** An adapter for `createVerifier`. Given a mobile that it cannot check, it must report `unsupported`. */
 export type IdentityProvider = Provider<IdentityInput, IdentityAnswer>;
 
 function cleanedBy<Raw, Clean>(clean: (raw: Raw) => Clean | Refusal) {

@@ -104,8 +104,9 @@ export function cleanMobile(typed: string | null): string | undefined | Refusal 
   if (typed === null) return undefined;
   if (MOBILE.test(typed)) return typed;
   if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
-  const bare = bareNumber(typed);
-  if (bare === "") return undefined;
-  const mobile = bare.replace(/[().]/g, "").replace(/^(\+|00)?86/, "");
+  if (typed.replace(INVISIBLE, "").trim() === "") return undefined;
+  const mobile = bareNumber(typed)
+    .replace(/[().]/g, "")
+    .replace(/^(\+|00)?86/, "");
   return MOBILE.test(mobile) ? mobile : new Refusal("must be a mainland mobile number: 11 digits, from 13 to 19");
 }

@@ -4,11 +4,15 @@ import { type CallInfo, type CallResult, type Service, startService } from "../r
 import { parseConfig } from "../validate.js";
 import { type IdentityProvider, identityInput, type Outcome } from "./input.js";
 
+/** Only `providers` is required. Weights and limits are not options: they are rows in the database. */
+/** Options of `createVerifier`. Unknown keys are refused. */
 export interface VerifierOptions extends EngineOptions {
   /** Adapters, under the names that weights use. */
   providers: Readonly<Record<string, IdentityProvider>>;
 }
 
+/** A person's details as they were typed. They are cleaned, or refused, before anything is paid. */
+/** The person to check, as typed: the values are cleaned before they are sent. */
 export interface VerifyRequest {
   /** The name of the calling source's row. */
   source: string;
@@ -18,10 +22,14 @@ export interface VerifyRequest {
   mobile?: string | null;
 }
 
+/** A verdict, with who gave it and the attempts that it took. */
+/** A vendor's answer, and how it was come by. */
 export interface VerifyResult extends CallInfo {
   outcome: Outcome;
 }
 
+/** Checks people, and manages the rows behind that. Make one for the process, and `close()` it at the end. */
+/** Make one for each process, and `close()` it on shutdown. */
 export interface Verifier extends Service {
   /** Checks a name against an ID number. A failure is never an outcome: it rejects with a `VerimuxError`. */
   verify(request: VerifyRequest, options?: CallOptions): Promise<VerifyResult>;
@@ -40,8 +48,9 @@ export async function createVerifier(options: VerifierOptions): Promise<Verifier
   return {
     ...service,
     verify(request, callOptions) {
-      const { source, ...person }: Partial<VerifyRequest> = request ?? {};
-      return engine.call(source, person, callOptions, resultOf);
+      // Read by name, since a spread alone would miss a getter, and drop an element without a word.
+      const { source, name, idNumber, mobile, ...unknown }: Partial<VerifyRequest> = request ?? {};
+      return engine.call(source, { name, idNumber, mobile, ...unknown }, callOptions, resultOf);
     },
   };
 }

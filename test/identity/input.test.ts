@@ -81,6 +81,7 @@ test.each(
     ["mobile", "1380000000", "11 digits"],
     ["mobile", "+852 9123 4567", "mainland"],
     ["mobile", "+86", "11 digits"],
+    ...["-", " — ", "'", "NULL"].map((mark) => ["mobile", mark, "11 digits"]),
     ["mobile", 13800000000, "string"],
   ].map(([field, value, cause]) => ({ field, value, cause })),
 )("a bad $field is refused (%#): $cause", ({ field, value, cause }) => {

@@ -282,8 +282,15 @@ describe("Alibaba Cloud Market", () => {
       "unavailable maybe": ["2", ...UNKNOWN],
     },
   );
+  codes(
+    "a failure's leftover value beside a flat verdict",
+    startAlibabaMarket,
+    market({ success: { field: "success", value: "true" }, verdict: { field: "result", match: 1, mismatch: 0 } }),
+    (success) => ({ body: { success, code: 500, result: 0 } }),
+    { "mismatch yes": [true], "unavailable maybe": [false, undefined] },
+  );
   const flat = market({
-    success: undefined,
+    success: { field: "status", value: ["01", "02"] },
     verdict: { field: "status", match: "01", mismatch: "02" },
     failures: { 202: "unsupported" },
   });
@@ -311,6 +318,7 @@ describe("Alibaba Cloud Market", () => {
     [{ verdict: { field: "a.b", match: 1, mismatch: "1" } }, "two meanings"],
     [{ verdict: { field: "a.b", match: 1 } }, "verdict.mismatch"],
     [{ success: undefined }, "success: must be stated"],
+    [{ success: undefined, verdict: { field: "result", match: 1, mismatch: 0 } }, "success: must be stated"],
     [{ method: "GET", sendAs: "json" }, "sendAs"],
     [{ fields: { name: "a", idNumber: "a" } }, "different names"],
     [{ failures: { 1: "mismatch" } }, "failures.1"],

@@ -7,6 +7,7 @@ import type { IdentityProvider } from "../input.js";
 import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
 import * as means from "./meanings.js";
 
+/** An AccessKey that may call Alibaba Cloud's ID Verification (cloudauth). */
 export interface AlibabaOptions {
   accessKeyId: string;
   accessKeySecret: string;

@@ -7,6 +7,7 @@ import { baiduTokens } from "./baidu-token.js";
 import { type CodeTable, conclude, lookUp, requireElements, vendorCode, vendorReference } from "./codes.js";
 import * as means from "./meanings.js";
 
+/** The keys of a Baidu AI Cloud application. The adapter trades them for access tokens. */
 export interface BaiduOptions {
   apiKey: string;
   secretKey: string;

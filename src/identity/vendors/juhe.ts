@@ -15,6 +15,7 @@ import {
 } from "./codes.js";
 import * as means from "./meanings.js";
 
+/** The key of Juhe's two-element ID card product. */
 export interface JuheOptions {
   key: string;
   /** Default: `https://op.juhe.cn`. */

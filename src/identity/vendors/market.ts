@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { FailureKind } from "../../errors.js";
+import { FAILURE_KINDS, type FailureKind } from "../../errors.js";
 import { encodeFields, FORM } from "../../http/encode.js";
 import { credential, endpoint } from "../../http/options.js";
 import { isSuccess } from "../../http/status.js";
@@ -12,6 +12,7 @@ import { gatewayError } from "./market-gateway.js";
 /** One of a seller's codes, or several. `1` and `"1"` are the same; `"01"` is another. */
 type Codes = string | number | readonly (string | number)[];
 
+/** One seller's protocol, copied from the product's listing. */
 export interface AlibabaMarketOptions {
   appCode: string;
   /** The product's base URL, from its listing. */
@@ -24,11 +25,11 @@ export interface AlibabaMarketOptions {
   sendAs?: "form" | "query" | "json";
   /** The product's parameter names. Naming `mobile` makes it a three-element product. */
   fields: { name: string; idNumber: string; mobile?: string };
-  /** The field that says the call worked, and its value when it did. Needed when the verdict is nested. */
-  success?: { field: string; value: Codes };
+  /** The field that says the call worked, and its value when it did. It may be the verdict's own field. */
+  success: { field: string; value: Codes };
   /** Where the verdict is, as a dotted path, and what its values mean. There is no default: sellers disagree. */
   verdict: { field: string; match: Codes; mismatch: Codes; notFound?: Codes };
-  /** What other values of the `success` field mean, or of the verdict field if there is no `success`. */
+  /** What other values of the `success` field mean. */
   failures?: Record<string, FailureKind>;
 }
 
@@ -56,7 +57,13 @@ const optionsSchema = z
     fields: z
       .strictObject({ name: parameter, idNumber: parameter, mobile: parameter.optional() })
       .refine(({ name, idNumber, mobile }) => distinct([name, idNumber, mobile]), "must be different names"),
-    success: z.strictObject({ field: path, value: codes }).optional(),
+    success: z.strictObject(
+      { field: path, value: codes },
+      {
+        error: ({ input }) =>
+          input ? undefined : "must be stated, or a failed call's leftover value could pass for a verdict",
+      },
+    ),
     verdict: z
       .strictObject(
         { field: path, match: codes, mismatch: codes, notFound: codes.optional() },
@@ -66,21 +73,11 @@ const optionsSchema = z
         message: "gives one value two meanings",
         when: ({ issues }) => issues.length === 0,
       }),
-    failures: z
-      .record(
-        z.string(),
-        z.enum(["unavailable", "throttled", "out_of_credit", "unauthorized", "unsupported", "rejected"]),
-      )
-      .default({}),
+    failures: z.record(z.string(), z.enum(FAILURE_KINDS)).default({}),
   })
   .refine(({ method, sendAs = "query" }) => method === "POST" || sendAs === "query", {
     path: ["sendAs"],
     message: "must be query for GET",
-  })
-  .refine(({ success, verdict }) => success !== undefined || verdict.field.length === 1, {
-    path: ["success"],
-    message: "must be stated with a nested verdict, or a failed call's leftover value could pass for one",
-    when: ({ issues }) => issues.length === 0,
   });
 
 function codeAt(body: unknown, field: string[]): string | undefined {
@@ -108,9 +105,8 @@ export function alibabaMarket(options: AlibabaMarketOptions): IdentityProvider {
   ]);
 
   function read(response: HttpResponse): Reading {
-    const status = codeAt(response.body, (success ?? verdict).field);
-    const worked = success ? success.value.some((value) => value === status) : lookUp(verdicts, status);
-    if (worked) {
+    const status = codeAt(response.body, success.field);
+    if (success.value.some((value) => value === status)) {
       const code = codeAt(response.body, verdict.field);
       return { code, meaning: lookUp(verdicts, code) };
     }

@@ -7,6 +7,7 @@ import type { IdentityProvider } from "../input.js";
 import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
 import * as means from "./meanings.js";
 
+/** An API key that may call Tencent Cloud's FaceID service. */
 export interface TencentOptions {
   secretId: string;
   secretKey: string;

@@ -33,7 +33,8 @@ describe("setting up", () => {
     const { run, path, read, write } = workplace();
     mkdirSync(path("node_modules"));
     symlinkSync(fileURLToPath(new URL("../..", import.meta.url)), path("node_modules/verimux"));
-    expect((await run("init", "--database", "file:./own.db")).code).toBe(0);
+    const made = await run("init", "--database", "file:./own.db");
+    expect([made.code, made.out]).toEqual([0, expect.stringMatching(/npx verimux doctor.*npx verimux sources/s)]);
     expect(statSync(path(".env")).mode & 0o077).toBe(0);
     write(".env", read(".env").replace(/(TENCENT_\w+=)/g, "$1example"));
     expect((await run("init", "--json")).json.files.map(({ created }) => created)).toEqual([false, false]);

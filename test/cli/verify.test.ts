@@ -51,7 +51,7 @@ describe("a file", () => {
       "张三;11010519491231002x;+86 138-0000-0000;=1+1",
       `李四;${PERSON.idNumber};;\u001b[2J`,
       "",
-      "李四;1.10105E+17",
+      "李四;1.10105E+17;;",
       `测试;${idNumberOf(1)};;`,
     ];
     write("in.csv", ["名单", "姓名;身份证号码;手机号;备注", ...rows].join("\r\n"));
@@ -70,6 +70,43 @@ describe("a file", () => {
     ]);
     expect(readdirSync(folder).sort()).toEqual(["in.csv", RESULTS, `${RESULTS}.progress`, "verimux.config.mjs"]);
     expect(out + err + read(`${RESULTS}.progress`)).not.toMatch(PERSONAL);
+  });
+
+  test("a row that may have shifted, or has a mark for no value, is refused unpaid", async () => {
+    const { run, write, records, vendor } = await calling();
+    const rows = [",,财务部", ",,张三,财务部,1", ",,NULL,", ",,无,", ",,NaN,", ",-,张三,", ",,张三,", ",,张三,,"];
+    write("in.csv", ["id_number,mobile,name,dept", ...rows.map((row) => PERSON.idNumber + row)].join("\n"));
+    expect([(await run(...PAY)).code, vendor.hits]).toEqual([5, 2]);
+    const reasons = ["has 3 cells", "has 5 cells", ...Array(3).fill("name is empty"), "mobile must be", "^$", "^$"];
+    expect(records(RESULTS).map(({ reason }) => reason)).toEqual(reasons.map((it) => expect.stringMatching(it)));
+  });
+
+  test("that is a filled-in form does not show its person as headers", async () => {
+    const { run, write } = await calling();
+    const forms = {
+      "2 other columns": `姓名,张三,身份证号,${PERSON.idNumber}`,
+      "column 身份证号:": `姓名（张三）,身份证号(${PERSON.idNumber})`,
+      "two columns": "姓名(张三),姓名(李四),身份证号",
+    };
+    for (const [shown, form] of Object.entries(forms)) {
+      write("in.csv", `${form}\n部门,财务部\n`);
+      const { out, err } = await run(...FILE, "--dry-run", "--json");
+      expect(err).toContain(shown);
+      expect(out + err).not.toMatch(PERSONAL);
+    }
+  });
+
+  test("a row that a vendor refused is mended by adding it at the end", async () => {
+    const { run, write, records, vendor } = await calling();
+    write("in.csv", peopleCsv(1));
+    vendor.fail({ body: { Response: { Result: "-3", RequestId: "r-1" } } });
+    expect((await run(...PAY)).code).toBe(5);
+    vendor.heal();
+    write("in.csv", peopleCsv(1).replace("测试", "张三"));
+    expect(await run(...PAY)).toMatchObject({ code: 1, err: expect.stringContaining("add the mended row at the end") });
+    write("in.csv", `${peopleCsv(1)}张三,${idNumberOf(0)}\n`);
+    await run(...PAY);
+    expect([vendor.hits, outcomesOf(records(RESULTS))]).toEqual([2, ["invalid", "match"]]);
   });
 
   test("in a workbook, a mobile may be a number and an ID number may not", async () => {

@@ -72,8 +72,8 @@ export async function init(options: Globals): Promise<void> {
       "",
       "Next:",
       `  1. Put your vendors' keys in .env, under the names that ${config} reads.`,
-      "  2. verimux doctor",
-      "  3. verimux sources set checkout --weights A:30,B:90 --daily-limit 10,000",
+      "  2. npx verimux doctor",
+      "  3. npx verimux sources set checkout --weights A:30,B:90 --daily-limit 10,000",
       ...(url === DEFAULT_DATABASE ? ["", "Keep .env and verimux.db* out of version control."] : []),
     ),
   );

@@ -19,6 +19,9 @@ const DECIMAL = /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/;
 export const isBlank = (cell: Cell) =>
   cell === null || cell === undefined || (typeof cell === "string" && !cell.trim());
 
+/** A word that stands for no value, as a database's export writes one. */
+export const isNone = (cell: Cell) => NONE.test(textOf(cell).trim());
+
 /** A cell as its owner sees it. Spreadsheets keep 15 digits, and beyond them is only the noise of binary fractions. */
 export function textOf(cell: Cell): string {
   if (typeof cell === "string") return cell;
@@ -88,6 +91,6 @@ export function readCell({ kind, kept }: Pick<Field, "kind" | "kept">, cell: Cel
   if (cell instanceof Date) refuse(cell, "is a date: format the column as text, and type the value again");
   if (FAILED_FORMULA.test(textOf(cell))) refuse(cell, "is a formula that has no result");
   if (typeof cell === "object") refuse(cell, "must be a single value");
-  if (kind === "text" || !NONE.test(textOf(cell).trim())) return READERS[kind](cell);
+  if (kind === "text" || !isNone(cell)) return READERS[kind](cell);
   return kept && kind !== "percent" ? refuse(cell, "is not allowed: this field always has a value") : null;
 }

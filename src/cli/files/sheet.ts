@@ -1,5 +1,5 @@
 import { Mistake } from "../failure.js";
-import { quote } from "../text.js";
+import { count, quote } from "../text.js";
 import { type Cell, isBlank, textOf } from "./cells.js";
 import { unguard } from "./csv.js";
 import { type Grid, gridsOf, TOP_ROWS } from "./formats.js";
@@ -95,6 +95,18 @@ export async function withSheet<T>(
   }
 }
 
+/** A known header as a message may show it: a filled-in form can have a person's details in the brackets. */
+export const withoutRemark = (title: string) => title.slice(0, 200).replace(/\s*[(（].*?[)）]/g, "");
+
+/** In CSV, a cell too many or too few means that the others may be under the wrong headers. */
+export function shapeFault({ format, header }: Sheet, cells: number): string | undefined {
+  if (format !== "csv" || cells === header.length) return undefined;
+  if (cells < header.length && header.slice(cells).every(isBlank)) return undefined;
+  const hint =
+    cells < header.length ? "keep the separator of an empty cell" : "put quotes around a value that holds a separator";
+  return `has ${count(cells, "cell")}, and the header has ${header.length}: ${hint}`;
+}
+
 /** Where each field is, and the headers that stand for none. */
 export function columnsOf({ name, header }: Sheet, known: Headers) {
   const columns = new Map<string, number>();
@@ -106,8 +118,10 @@ export function columnsOf({ name, header }: Sheet, known: Headers) {
       continue;
     }
     const earlier = header[columns.get(field) ?? -1];
-    if (earlier)
-      throw badFile(`${name} has two columns for one field: ${quote(earlier)} and ${quote(title)}. Keep one.`);
+    if (earlier) {
+      const both = [earlier, title].map(withoutRemark).map(quote).join(" and ");
+      throw badFile(`${name} has two columns for one field: ${both}. Keep one.`);
+    }
     columns.set(field, index);
   }
   return { columns, unknown };

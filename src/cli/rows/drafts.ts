@@ -1,7 +1,7 @@
 import type { FileIssue } from "../failure.js";
-import { BadCell, type Cell, isBlank, readCell } from "../files/cells.js";
+import { BadCell, isBlank, readCell } from "../files/cells.js";
 import { badFile } from "../files/input.js";
-import { columnsOf, type Headers, headersOf, keyOf, type Sheet } from "../files/sheet.js";
+import { columnsOf, type Headers, headersOf, keyOf, type Sheet, shapeFault } from "../files/sheet.js";
 import { count, nearest, note, number, quote, some } from "../text.js";
 import { columnOf, FIELDS, type Field, type Scope } from "./fields.js";
 
@@ -52,27 +52,19 @@ function checkUnknown(
     note(`Ignoring ${count(others.length, "unknown column")}: ${some(others.map(quote)).join(", ")}.`);
 }
 
-/** In CSV, a cell too many or too few means that the others may be under the wrong headers. */
-function shapeFault({ format, header }: Sheet, cells: Cell[], needed: number): string | undefined {
-  if (format !== "csv" || (cells.length >= needed && cells.length <= header.length)) return undefined;
-  const hint = cells.length < needed ? "" : ': put quotes around a value that holds a separator, as in "A:30,B:90"';
-  return `has ${count(cells.length, "cell")}, and the header has ${header.length}${hint}`;
-}
-
 /** Reads every row. One that has an issue gives no draft. */
 export async function readDrafts(sheet: Sheet, layout: Layout): Promise<Drafts> {
   const { columns, unknown } = columnsOf(sheet, layout.headers);
   if (!columns.has("name")) throw badFile(`${sheet.name} has no column "name", or "source" in the older layout.`);
   checkUnknown(sheet, layout, unknown, columns);
   const titleOf = (field: string) => sheet.header[columns.get(field) ?? -1] ?? columnOf(field);
-  const needed = Math.max(...columns.values()) + 1;
   const untitled = new Set<number>();
   const drafts: Draft[] = [];
   const issues: FileIssue[] = [];
 
   for await (const { row, cells } of sheet.rows()) {
     if (row > MAX_ROWS) throw badFile(`${sheet.name} has more than ${number(MAX_ROWS)} rows.`);
-    const fault = shapeFault(sheet, cells, needed);
+    const fault = shapeFault(sheet, cells.length);
     if (fault) {
       issues.push({ row, message: fault });
       continue;

@@ -10,7 +10,7 @@ import { type FileOptions, withSheet } from "../files/sheet.js";
 import { present } from "../output.js";
 import { existingRow } from "../rows/table.js";
 import { interruption } from "../signals.js";
-import { count, note, number, quote, say, some } from "../text.js";
+import { count, note, number, quote, say } from "../text.js";
 import { makeCalls } from "./calls.js";
 import { Journal } from "./journal.js";
 import { lock } from "./lock.js";
@@ -46,7 +46,7 @@ function resultsPath(path: string, given: string | undefined): string {
 
 async function announce(admin: Admin, source: string, people: People, found: Survey): Promise<void> {
   const { rows, invalid, answered, toCheck, issues } = found;
-  const others = people.others.length > 0 ? `; only copying ${some(people.others.map(quote)).join(", ")}` : "";
+  const others = people.others > 0 ? `; only copying ${count(people.others, "other column")}` : "";
   note(
     `Checking the columns ${people.checked.map(quote).join(", ")}${others}.`,
     `${count(rows, "row")}: ${number(invalid)} invalid, ${number(answered)} answered before, ${number(toCheck)} to check.`,
@@ -113,7 +113,8 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
     throw new Mistake(
       "REFUSED",
       `${name} has changed since ${out} was begun, so those answers may be about other people. Undo the change, ` +
-        "or pay for every row again with --restart or another --out.",
+        "or pay for every row again with --restart or another --out. To mend a row that was sent, even one that a " +
+        "vendor refused, leave it as it was and add the mended row at the end.",
     );
   }
   if (!journal.seal && !restart && !dryRun && existsSync(out)) {

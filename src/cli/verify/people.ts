@@ -1,8 +1,8 @@
 import { type IdentityInput, identityInput } from "../../index.js";
 import type { FileIssue } from "../failure.js";
-import { type Cell, digitsOf, isBlank, textOf } from "../files/cells.js";
+import { type Cell, digitsOf, isBlank, isNone, textOf } from "../files/cells.js";
 import { badFile } from "../files/input.js";
-import { columnsOf, headersOf, type Sheet, type SheetRow } from "../files/sheet.js";
+import { columnsOf, headersOf, type Sheet, type SheetRow, shapeFault, withoutRemark } from "../files/sheet.js";
 
 const words = (text: string) => text.split(", ");
 
@@ -26,14 +26,15 @@ export type PersonRow = SheetRow &
 
 export interface People {
   header: string[];
-  /** The headers of the columns that are sent, and of the others. */
+  /** The headers of the columns that are sent. */
   checked: string[];
-  others: string[];
+  /** Only a count: in a filled-in form, what looks like the other headers is a person's details. */
+  others: number;
   rows(): AsyncGenerator<PersonRow>;
 }
 
 export function peopleOf(sheet: Sheet, ignoreMobile = false): People {
-  const { header, format } = sheet;
+  const { header } = sheet;
   const wanted = [...PEOPLE.headers].filter(([, field]) => !ignoreMobile || field !== "mobile");
   const { columns, unknown } = columnsOf(sheet, new Map(wanted));
   if (!columns.has("name")) throw badFile(`${sheet.name} has no column of names. Head it "name" or "姓名".`);
@@ -41,27 +42,30 @@ export function peopleOf(sheet: Sheet, ignoreMobile = false): People {
     throw badFile(`${sheet.name} has no column of ID numbers. Head it "id_number" or "身份证号".`);
   }
 
+  const titles = new Map([...columns].map(([field, index]) => [field, withoutRemark(header[index] ?? "")]));
+
   function read({ row, cells }: SheetRow): PersonRow {
-    if (format === "csv" && !cells.slice(header.length).every(isBlank)) {
-      return { row, cells, issues: [{ row, message: "has more cells than the header" }] };
-    }
+    // Some programs end every row with a separator.
+    const padded = cells.length > header.length && cells.slice(header.length).every(isBlank);
+    const fault = padded ? undefined : shapeFault(sheet, cells.length);
+    if (fault) return { row, cells, issues: [{ row, message: fault }] };
     const cell = (field: string): Cell => cells[columns.get(field) ?? -1];
     const [name, idNumber] = [cell("name"), cell("idNumber")];
     const { data: person, error } = identityInput.safeParse({
-      name,
+      name: isNone(name) || name === "NaN" || name === "undefined" ? "" : name,
       // A number is passed on as one, to be refused: it cannot hold 18 digits.
       idNumber: typeof idNumber === "number" ? idNumber : textOf(idNumber),
       mobile: digitsOf(cell("mobile")),
     });
     if (person) return { row, cells, person };
-    const columnAt = (path: PropertyKey[]) => header[columns.get(String(path[0])) ?? -1];
+    const columnAt = (path: PropertyKey[]) => titles.get(String(path[0]));
     return { row, cells, issues: error.issues.map(({ path, message }) => ({ row, column: columnAt(path), message })) };
   }
 
   return {
     header,
-    checked: [...columns.values()].map((index) => header[index] ?? ""),
-    others: unknown,
+    checked: [...titles.values()],
+    others: unknown.length,
     async *rows() {
       for await (const row of sheet.rows()) yield read(row);
     },

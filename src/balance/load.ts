@@ -3,12 +3,13 @@ import { plainName } from "../config/fields.js";
 import { every } from "../jobs/schedule.js";
 import { foreign, type Task } from "../jobs/task.js";
 import { isRecord } from "../selection/check.js";
-import { parseConfig } from "../validate.js";
+import { callable, parseConfig } from "../validate.js";
 import { apply, type BalanceContext, LOAD_JOB } from "./apply.js";
 import { balancedWeights, differ, type LoadReading, providersInUse } from "./weights.js";
 
 export type { LoadReading };
 
+/** What a load function is told at each reading. */
 export interface LoadContext {
   source: string;
   /** The providers that need a load. */
@@ -22,11 +23,13 @@ export type LoadFunction = (
   context: LoadContext,
 ) => LoadReading | LoadReading["loads"] | Promise<LoadReading | LoadReading["loads"]>;
 
+/** Limits on a load function. After a failed reading the last weights stay. */
 export interface LoadOptions {
   /** A reading that takes longer has failed. Default: 5,000. */
   timeoutMs?: number;
 }
 
+/** Lets `auto_balance` go by a load that you measure, such as the rows in each shard. */
 export interface Balancing {
   /** Balances a source that has `auto_balance` by this function, and never by usage. One process at a time calls it. */
   setLoad(source: string, read: LoadFunction, options?: LoadOptions): void;
@@ -34,7 +37,7 @@ export interface Balancing {
 
 const registration = z.object({
   source: plainName,
-  read: z.custom<LoadFunction>((value) => typeof value === "function", "must be a function"),
+  read: callable<LoadFunction>(),
   options: z.strictObject({ timeoutMs: z.int().min(1).max(600_000).default(5000) }).prefault({}),
 });
 

@@ -37,7 +37,7 @@ function answerError(error: Error, context: Context): Response {
 const wholePath = (request: Request, env: Env["Bindings"] | undefined) =>
   env?.incoming?.originalUrl?.split("?")[0] ?? new URL(request.url).pathname;
 
-export interface AppSettings {
+interface AppSettings {
   access: string | Authorize;
   basePath: string;
   allowedHosts: readonly string[] | undefined;

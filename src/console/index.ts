@@ -17,6 +17,7 @@ export interface ConsoleHandler {
   readonly token: string | undefined;
 }
 
+/** A console that listens on a port of its own. */
 export interface RunningConsole {
   /** With the token, ready to open. */
   url: string;

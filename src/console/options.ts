@@ -18,6 +18,7 @@ interface AccessOptions {
   allowedHosts?: readonly string[];
 }
 
+/** For a console mounted in your own server. */
 export interface ConsoleOptions extends AccessOptions {
   /** The host's own authorisation, in place of a token. */
   authorize?: Authorize;
@@ -25,6 +26,7 @@ export interface ConsoleOptions extends AccessOptions {
   basePath?: string;
 }
 
+/** For a console on a port of its own, which by default only this machine can reach. */
 export interface StartOptions extends AccessOptions {
   /** Default: 8420. With 0, any free port. */
   port?: number;

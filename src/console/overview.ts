@@ -6,7 +6,7 @@ const PAGE_SIZE = 20;
 const DAY_MS = 86_400_000;
 const BY_URGENCY: State[] = ["invalid", "full", "warning", "ok"];
 
-export interface OverviewQuery {
+interface OverviewQuery {
   days: number;
   search: string;
   state?: State;

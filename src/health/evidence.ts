@@ -11,7 +11,7 @@ const BLOCKS_AVERAGED = 5;
 const ALLOWANCE = 1.5;
 
 /** Shares of attempts that are bad. */
-export interface Rates {
+interface Rates {
   /** In a sick provider. */
   sick: number;
   /** The least and the most that pass for a healthy provider's own rate. */

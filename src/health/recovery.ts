@@ -20,7 +20,7 @@ const NEW_NORMAL_MS = 15_000;
 const NEW_NORMAL_PROBES = 8;
 
 /** When a sick provider may next be probed. */
-export class Probes {
+class Probes {
   #dueAt = 0;
   #dueAtClaims = 0;
   #latestAt = 0;

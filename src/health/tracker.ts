@@ -12,7 +12,7 @@ import type { Witnesses } from "./witnesses.js";
 const RECENT_WEIGHT = 0.1;
 
 /** What all providers of a process have in common. */
-export interface Shared {
+interface Shared {
   readonly clock: AwakeClock;
   readonly witnesses: Witnesses;
   /** Attempts claimed so far. */

@@ -15,7 +15,7 @@ interface Held {
   saved: JobState | undefined;
 }
 
-export interface RunnerContext {
+interface RunnerContext {
   database: Database;
   logger: Logger;
   /** The database's clock. */

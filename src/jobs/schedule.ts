@@ -1,6 +1,7 @@
 import { Cron } from "croner";
 import { z } from "zod";
 import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
+import { DAY_MS } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 
 /** Times are epoch milliseconds. Null means never. */
@@ -16,7 +17,7 @@ export interface Schedule {
 const intervalMs = z
   .int()
   .min(10)
-  .max(366 * 86_400_000);
+  .max(366 * DAY_MS);
 
 export function every(everyMs: number): Schedule {
   return {

@@ -22,7 +22,7 @@ const STOPPING = 2;
 /** And for a database that is away. */
 const LEAVING_MS = 1500;
 
-export interface SchedulerOptions {
+interface SchedulerOptions {
   database: Database;
   logger: Logger;
   leaseMs: number;

@@ -1,6 +1,7 @@
 /** A fixed interval, or a cron expression read in `timeZone` (default `Asia/Shanghai`). */
 export type JobSchedule = { everyMs: number } | { cron: string; timeZone?: string };
 
+/** What a handler is told of the run that it is making. */
 export interface JobContext {
   name: string;
   /** Aborted when the job is to move, when this process can no longer be sure that it owns it, and by `close()`. */
@@ -11,6 +12,7 @@ export interface JobContext {
   dueAt: Date;
 }
 
+/** One run, which lasts until its promise settles. If it throws, the job next runs when it is next due. */
 export type JobHandler = (context: JobContext) => unknown;
 
 /** A live process that takes jobs. */
@@ -25,6 +27,7 @@ export interface NodeStatus {
   jobs: string[];
 }
 
+/** A job as the database has it, whichever process runs it. */
 export interface JobStatus {
   name: string;
   /** Such as `every 60000 ms` or `0 3 * * * (Asia/Shanghai)`. */
@@ -39,6 +42,7 @@ export interface JobStatus {
   lastError: string | null;
 }
 
+/** Which processes are alive, and which of them runs what. */
 export interface JobsStatus {
   /** A node's id. */
   controller: string | null;
@@ -50,6 +54,7 @@ export interface JobsStatus {
   builtIn: JobStatus[];
 }
 
+/** What a process can do with jobs even if it takes none. */
 export interface JobsAdmin {
   /** The nodes and jobs of all processes on this database. */
   status(): Promise<JobsStatus>;
@@ -57,6 +62,7 @@ export interface JobsAdmin {
   remove(name: string): Promise<boolean>;
 }
 
+/** Scheduled work shared by the processes on one database: each job runs on one of them. */
 export interface Jobs extends JobsAdmin {
   /** Runs `handler` on one of the processes that define this job. It keeps this process alive until `close()`. */
   define(name: string, schedule: JobSchedule, handler: JobHandler): void;

@@ -1,8 +1,10 @@
 import { checkAmount, checkKeys, isRecord, refuse } from "./check.js";
 import { MAX_PROVIDERS } from "./weights.js";
 
+/** `mirror` swaps the fullest target's share with the emptiest's; `fill` gives each what it lacks to be level. */
 export type BalanceMethod = "mirror" | "fill";
 
+/** How `balanceWeights` turns loads into weights. */
 export interface BalanceOptions<Name extends string = string> {
   /** Default: `"mirror"`. */
   method?: BalanceMethod;

@@ -7,6 +7,7 @@ import { checkWeights, parseWeights, type Weight } from "./weights.js";
 /** A number for each provider: an object, copied once, or a function, asked at every pick. */
 export type PerProvider = Readonly<Record<string, number | undefined>> | ((name: string) => number | undefined);
 
+/** A strategy, and the figures that it needs besides the weights. */
 export interface PickerOptions {
   /** Default: `"random"`. */
   strategy?: Strategy;
@@ -18,6 +19,7 @@ export interface PickerOptions {
   latenciesMs?: PerProvider;
 }
 
+/** These hold for one pick only. */
 export interface PickOptions {
   /** Providers to leave out, such as those already tried, or a function that says so of each. */
   exclude?: readonly string[] | ReadonlySet<string> | ((name: string) => boolean);
@@ -25,6 +27,7 @@ export interface PickOptions {
   stickyKey?: string;
 }
 
+/** Chooses among weighted names, in memory. It knows nothing of limits or health. */
 export interface Picker {
   /** The next provider's name. */
   pick(options?: PickOptions & { exclude?: undefined }): string;

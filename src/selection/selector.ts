@@ -9,9 +9,10 @@ import { type Weight, wholeWeights } from "./weights.js";
 /** The ways to choose a provider. `random` is the default. */
 export const STRATEGIES = ["random", "round-robin", "interleaved", "smooth", "ordered", "cheapest", "fastest"] as const;
 
+/** How a provider is chosen among those that can be tried. Under each, a weight of 0 means never. */
 export type Strategy = (typeof STRATEGIES)[number];
 
-export interface SelectorOptions {
+interface SelectorOptions {
   random: () => number;
   priceOf?(name: string): number | undefined;
   latencyOf?(name: string): number | undefined;

@@ -1,6 +1,7 @@
 import { quote, refuse } from "./check.js";
 import { BEFORE_WEIGHT, BETWEEN_PAIRS, nameProblem } from "./names.js";
 
+/** One entry of a text such as `A:30,B:90`. */
 export interface Weight {
   name: string;
   /** As written, without any percent sign. 0 means never. */

@@ -12,6 +12,7 @@ export interface WireRequest {
   fields: Record<string, string | undefined>;
 }
 
+/** The HTTP response that a local vendor is to send. */
 export interface Reply {
   /** Default: 200. */
   status?: number;

@@ -9,6 +9,7 @@ import { wireRequest, writeReply } from "./wire.js";
 /** Whom a vendor knows: a list of people, one outcome for everyone, or a function that decides. */
 export type People = readonly IdentityInput[] | Outcome | ((person: IdentityInput) => Outcome);
 
+/** Whom a local vendor knows at its start. `knows()` changes that later. */
 export interface LocalVendorOptions {
   /** Default: `"match"`. With a list, an unlisted ID number is not found, and a wrong name or mobile is a mismatch. */
   people?: People;

@@ -3,7 +3,7 @@ import { signAcs3 } from "../../http/acs3.js";
 import { credential, endpoint } from "../../http/options.js";
 import { isSuccess } from "../../http/status.js";
 import { safeToken } from "../../privacy.js";
-import { parseConfig } from "../../validate.js";
+import { callable, parseConfig } from "../../validate.js";
 import type { Alert, Language } from "../alert.js";
 import { ChannelError } from "../channel.js";
 import { eventName, flatten, formatTime } from "../message.js";
@@ -13,6 +13,7 @@ import { cut, type LanguageOption, language, languageOf, mobileOf, namesOf, runL
 /** The variables that a template may use. One that does not apply to an alert is `-`. */
 export type SmsVariables = Record<"name" | "event" | "used" | "limit" | "resets" | "runs_out", string>;
 
+/** Text messages need a sender name and a template that Alibaba Cloud has approved. */
 export interface AlibabaSmsOptions extends LanguageOption {
   accessKeyId: string;
   accessKeySecret: string;
@@ -36,12 +37,7 @@ const schema = z.strictObject({
   securityToken: credential.optional(),
   signName: z.string().trim().min(1).max(100),
   templateCode: credential,
-  templateParams: z
-    .custom<NonNullable<AlibabaSmsOptions["templateParams"]>>(
-      (value) => typeof value === "function",
-      "must be a function",
-    )
-    .optional(),
+  templateParams: callable<NonNullable<AlibabaSmsOptions["templateParams"]>>().optional(),
   fallbackTo: z.string().refine(mobileOf, "must be one mobile number").optional(),
   endpoint: endpoint.default("https://dysmsapi.aliyuncs.com"),
   language,

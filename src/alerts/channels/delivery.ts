@@ -54,7 +54,7 @@ export function refused(
   });
 }
 
-export interface Batching {
+interface Batching {
   service: string;
   /** What the service counts messages against. Only its hash leaves this function. */
   identity: string;

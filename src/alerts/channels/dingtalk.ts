@@ -6,6 +6,7 @@ import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
+/** What a DingTalk group shows when a custom robot is added to it. */
 export interface DingtalkOptions extends LanguageOption {
   /** The robot's webhook address, with its `access_token`. */
   url: string;

@@ -6,6 +6,7 @@ import { eventName } from "../message.js";
 import { type BuiltInChannel, pacedChannel } from "./delivery.js";
 import { type LanguageOption, language, languageOf, lineOf, namesOf, runLength } from "./text.js";
 
+/** An SMTP account. Each alert goes to its row's `contactEmail`. */
 export interface EmailOptions extends LanguageOption {
   /** The SMTP server. */
   host: string;

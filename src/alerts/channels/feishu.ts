@@ -6,6 +6,7 @@ import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
+/** What a Feishu or Lark group shows when a custom bot is added to it. */
 export interface FeishuOptions extends LanguageOption {
   /** The bot's webhook address, on Feishu or Lark. */
   url: string;

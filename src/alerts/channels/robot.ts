@@ -13,7 +13,7 @@ const MAX_MENTIONS = 50;
 export const keyword = z.string().trim().min(1).max(64).optional();
 
 /** What is particular to one chat service's robot. */
-export interface Robot {
+interface Robot {
   service: string;
   identity: string;
   intervalMs: number;

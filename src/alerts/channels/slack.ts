@@ -6,6 +6,7 @@ import { type BuiltInChannel, refused } from "./delivery.js";
 import { robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
+/** The webhook decides which Slack channel gets the alerts. Its address is a credential. */
 export interface SlackOptions extends LanguageOption {
   /** The incoming webhook's address. */
   url: string;

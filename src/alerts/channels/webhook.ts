@@ -5,6 +5,7 @@ import { parseConfig } from "../../validate.js";
 import { type BuiltInChannel, deliver, JSON_TYPE, type Refusal, refused, signalOf } from "./delivery.js";
 import { type LanguageOption, language, lineOf } from "./text.js";
 
+/** A receiver of your own, which gets each alert as signed JSON. */
 export interface WebhookOptions extends LanguageOption {
   url: string;
   /** `whsec_` and the Base64 of at least 16 random bytes. The receiver checks signatures with the same one. */

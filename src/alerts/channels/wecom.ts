@@ -5,6 +5,7 @@ import type { BuiltInChannel, Refusal } from "./delivery.js";
 import { codedFailure, inert, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
+/** A WeCom group's robot. It has no secret, so its address is the credential. */
 export interface WecomOptions extends LanguageOption {
   /** The robot's webhook address, with its `key`. */
   url: string;

@@ -4,7 +4,7 @@ import { Dot } from "./shares.js";
 import { state } from "./state.js";
 import { calendarDay, NONE } from "./text.js";
 
-export interface Series {
+interface Series {
   name: string;
   colour: string;
   values: (number | null)[];

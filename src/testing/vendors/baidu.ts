@@ -14,6 +14,7 @@ const reply = (code: number): Reply => ({
   body: { error_code: code, error_msg: code === 0 ? "SUCCESS" : "failed", log_id: randomInt(2 ** 47), result: null },
 });
 
+/** A local vendor that also runs Baidu's token service. */
 export interface LocalBaidu extends LocalVendor<BaiduOptions> {
   /** How many access tokens it has given out. */
   tokensIssued: number;

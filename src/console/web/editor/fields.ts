@@ -4,7 +4,7 @@ import { STRATEGIES } from "../../../selection/index.js";
 import type { Scope } from "../../protocol.js";
 import { named, number, t, type Word } from "../text.js";
 
-export type FieldName = keyof SourceFields | keyof ProviderFields;
+type FieldName = keyof SourceFields | keyof ProviderFields;
 export type Draft = Partial<Record<FieldName | "name", string>>;
 
 export interface Field {

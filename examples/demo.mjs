@@ -4,6 +4,9 @@ import Table from "cli-table3";
 import { alibabaIdentity, createVerifier, tencentIdentity } from "verimux";
 import { startAlibaba, startTencent } from "verimux/testing";
 
+// A proxy could not reach the simulated vendors.
+process.env.no_proxy = "127.0.0.1";
+
 const FILE = "demo.db";
 for (const ending of ["", "-wal", "-shm"]) rmSync(FILE + ending, { force: true });
 
@@ -60,5 +63,5 @@ console.log("Vendors A (Tencent's protocol) and B (Alibaba's) are simulated on t
 console.log(table.toString());
 console.log(`\nAlert:   ${(await warning).message}`);
 console.log(`Refusal: ${refusal.code}. ${refusal.message}`);
-console.log(`\nSee this run in the web console:  npx verimux console --database file:./${FILE}`);
+console.log(`\nSee this run in the web console:  node dist/cli/main.js console --database file:./${FILE}`);
 await Promise.all([verifier.close(), tencent.close(), alibaba.close()]);

@@ -20,7 +20,8 @@ export function guarded(logger: Logger): Logger {
     (name: keyof Logger): Log =>
     (fields, message) => {
       try {
-        logger[name](fields, message);
+        const result: unknown = logger[name](fields, message);
+        if (result instanceof Promise) result.catch(() => {});
       } catch {}
     };
   return { debug: level("debug"), info: level("info"), warn: level("warn"), error: level("error") };

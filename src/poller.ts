@@ -1,3 +1,4 @@
+import { clearInterval, clearTimeout, setInterval, setTimeout } from "node:timers";
 import type { Logger } from "./log.js";
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

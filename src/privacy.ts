@@ -22,7 +22,14 @@ function holds(token: string, squeezed: string, secret: string): boolean {
   }
   const bytes = Buffer.from(secret);
   if (bytes.length < 4) return false;
-  return squeezed.includes(bytes.toString("hex")) || squeezed.includes(squeeze(bytes.toString("base64")));
+  // What base64 makes of a text depends on where in a group of three bytes it starts.
+  const inBase64 = (skip: number) =>
+    squeeze(bytes.toString("base64", skip, bytes.length - ((bytes.length - skip) % 3)));
+  const encoded = [
+    bytes.toString("hex"),
+    ...(bytes.length < 6 ? [squeeze(bytes.toString("base64"))] : [0, 1, 2].map(inBase64)),
+  ];
+  return encoded.some((form) => form.length > 2 && squeezed.includes(form));
 }
 
 /**
@@ -42,7 +49,8 @@ const FRAME = /^ {4}at .*(:\d+:\d+\)?|\(<anonymous>\)|\(index \d+\))$/;
 export function withoutText(thrown: unknown, secrets?: unknown): Error {
   const safe = new Error("message withheld, since it may hold personal data or credentials");
   let frames: string[] = [];
-  if (thrown instanceof Error) {
+  try {
+    if (!(thrown instanceof Error)) throw thrown;
     safe.name = safeToken(thrown.constructor.name, secrets) ?? "Error";
     const code = "code" in thrown ? safeToken(thrown.code, secrets) : undefined;
     if (code && /^[A-Z][A-Z0-9_]+$/.test(code)) Object.assign(safe, { code });
@@ -51,6 +59,8 @@ export function withoutText(thrown: unknown, secrets?: unknown): Error {
     frames = String(thrown.stack)
       .split("\n")
       .filter((line) => FRAME.test(line) && !message.includes(line));
+  } catch {
+    // It is no error, or one of its getters threw.
   }
   safe.stack = [`${safe.name}: ${safe.message}`, ...frames].join("\n");
   return safe;

@@ -12,6 +12,23 @@ export function issuesOf(error: z.core.$ZodError): Issue[] {
   return error.issues.map(({ path, message }) => ({ field: path.map(String).join("."), message }));
 }
 
+/** A key of a caller's record may itself be personal data, so only those that look like a field or an index are shown. */
+const shown = (key: PropertyKey) =>
+  /^([A-Za-z_$][A-Za-z_$-]{0,40}\d{0,2}|\d{1,4})$/.test(String(key)) ? String(key) : "…";
+
+export function inputIssuesOf(error: z.core.$ZodError): Issue[] {
+  return error.issues.map((issue) => ({
+    field: issue.path.map(shown).join("."),
+    message:
+      issue.code === "unrecognized_keys"
+        ? `unknown field ${issue.keys
+            .slice(0, 10)
+            .map((key) => `"${shown(key)}"`)
+            .join(", ")}`
+        : issue.message,
+  }));
+}
+
 /** Parses options or a row, or throws `INVALID_CONFIG`. */
 export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const parsed = schema.safeParse(value);

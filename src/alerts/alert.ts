@@ -8,10 +8,13 @@ export const ALERT_TYPES = [
   "test",
 ] as const;
 
+/** `test` comes only from `alerts.test`. */
 export type AlertType = (typeof ALERT_TYPES)[number];
 
+/** English or simplified Chinese. */
 export type Language = "en" | "zh";
 
+/** The person named on the alert's row. */
 export interface Contact {
   name: string | null;
   mobile: string | null;

@@ -23,8 +23,10 @@ export interface Delivery {
   deliveredAt: Date | null;
 }
 
+/** A stored alert, and how it stands with each channel that any process has had. */
 export type AlertRecord = Alert & { deliveries: Delivery[] };
 
+/** Filters and paging for `alerts.list`. */
 export interface AlertListOptions {
   id?: string;
   type?: AlertType;
@@ -35,6 +37,7 @@ export interface AlertListOptions {
   offset?: number;
 }
 
+/** Whom a test alert is for. By default, nobody in particular. */
 export interface AlertTestOptions {
   /** Address it to this row's contact. */
   source?: string;
@@ -43,6 +46,7 @@ export interface AlertTestOptions {
   contact?: Partial<Contact>;
 }
 
+/** The alerts of all processes. */
 export interface Alerts {
   /** Newest first. */
   list(options?: AlertListOptions): Promise<AlertRecord[]>;

@@ -1,5 +1,6 @@
 import type { Alert } from "./alert.js";
 
+/** What a channel is told about one try. */
 export interface SendContext {
   /** Aborted when the delivery has taken too long, or on `close()`. */
   readonly signal: AbortSignal;

@@ -1,8 +1,10 @@
 import { hash } from "node:crypto";
+import type { Mirror } from "../config/mirror.js";
 import type { Entry } from "../config/row.js";
 import type { HealthChange } from "../health/health.js";
-import { readAlerts } from "../store/alerts.js";
+import { readAlerts, readSubjects, retireSubjects } from "../store/alerts.js";
 import type { Scope } from "../store/config.js";
+import type { Database } from "../store/database.js";
 import { databaseNow } from "../store/leases.js";
 import type { Session } from "../store/session.js";
 import { DAY_MS } from "../time.js";
@@ -54,11 +56,32 @@ export function noteHealth(recorder: Recorder, change: HealthChange, entry: Entr
   recorder.consider(`${change.type === "parked" ? "account" : "health"}/${entry.name}`, decide(change, entry));
 }
 
-/** One alert for each way in which SQL has broken a row, however many processes and restarts see it. */
-export function noteInvalid(recorder: Recorder, scope: Scope, entry: Entry<Scope>): void {
+const INVALID = "invalid\t";
+const rowTopic = (scope: Scope, name: string) => `${INVALID}${digest(`${scope}/${name}`)}\t`;
+
+/** One alert for each way in which SQL has broken a row, however many processes and restarts see it, until it is mended. */
+export function noteValidity(recorder: Recorder, scope: Scope, name: string, entry: Entry<Scope> | undefined): void {
+  const topic = rowTopic(scope, name);
+  if (!entry?.issues.length) {
+    recorder.consider(
+      `mended/${topic}`,
+      async (session) => void (await retireSubjects(session, await readSubjects(session, topic))),
+    );
+    return;
+  }
   const reason = entry.issues.map(({ field, message }) => `${field}: ${message}`).join("; ");
-  // With the last good fields in it, the same mistake made again after a real change is a new alert.
-  const subject = `invalid\t${digest([scope, entry.name, reason, entry.snapshot].join("\t"))}`;
-  const draft: Draft = { subject, type: "config_invalid", scope, entry, facts: { reason } };
-  recorder.consider(`invalid/${scope}/${entry.name}`, () => draft);
+  const draft: Draft = { subject: topic + digest(reason), type: "config_invalid", scope, entry, facts: { reason } };
+  recorder.consider(topic, () => draft);
+}
+
+/** At the start, for rows that were mended while no process was there to see it. */
+export async function forgetMended(database: Database, mirror: Mirror): Promise<void> {
+  const open = await database.read((session) => readSubjects(session, INVALID));
+  if (open.length === 0) return;
+  const invalid = (["source", "provider"] as const).flatMap((scope) =>
+    [...mirror.rows[scope].values()].filter(({ issues }) => issues.length > 0).map(({ name }) => rowTopic(scope, name)),
+  );
+  const topics = new Set(invalid);
+  const mended = open.filter((subject) => !topics.has(subject.slice(0, subject.lastIndexOf("\t") + 1)));
+  if (mended.length > 0) await database.write((session) => retireSubjects(session, mended));
 }

@@ -122,7 +122,12 @@ export class Outbox {
       async load(session) {
         const due = await readDue(session, name, channel.digest ? lane.digestSize : channel.pace ? 1 : AT_ONCE);
         if (due.length === 0) return undefined;
-        return channel.digest ? due.slice(0, Math.max(1, channel.digest.fit(alertsOf(due)))) : due;
+        try {
+          return channel.digest ? due.slice(0, Math.max(1, channel.digest.fit(alertsOf(due)) || 1)) : due;
+        } catch {
+          // A channel that cannot measure a digest can still send its alerts one by one.
+          return due.slice(0, 1);
+        }
       },
 
       async send(due) {

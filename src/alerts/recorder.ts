@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import type { Entry } from "../config/row.js";
 import type { Emitter } from "../events.js";
 import type { Logger } from "../log.js";

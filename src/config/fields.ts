@@ -18,6 +18,7 @@ export type SharedFields = {
   timeZone: string;
 };
 
+/** What can be set on a source, a business system that makes calls. */
 export type SourceFields = SharedFields & {
   /** Such as `"A:30,B:90"`. */
   weights: string;
@@ -31,6 +32,7 @@ export type SourceFields = SharedFields & {
   autoBalance: BalanceMethod | null;
 };
 
+/** What can be set on a provider, a paid vendor. */
 export type ProviderFields = SharedFields & {
   /** All prepaid calls ever bought. */
   totalLimit: number | null;

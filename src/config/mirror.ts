@@ -20,7 +20,12 @@ const SCOPES = ["provider", "source"] as const;
 type Tables = { [S in Scope]: Map<string, Entry<S>> };
 
 /** `entry` is undefined for a row that is gone. */
-export type RowListener = (scope: Scope, name: string, entry: Entry<Scope> | undefined) => void;
+type RowListener = (
+  scope: Scope,
+  name: string,
+  entry: Entry<Scope> | undefined,
+  before: Entry<Scope> | undefined,
+) => void;
 
 /** The configuration rows in memory, following the database however it is edited. */
 export class Mirror {
@@ -32,7 +37,7 @@ export class Mirror {
   readonly #trouble: Trouble;
   #poller: Poller | undefined;
   #fingerprint: string | undefined;
-  #providerNames = new Set<string>();
+  #providerCount = 0;
   /** Rows whose edit by SQL is not in the history yet. */
   readonly #unrecorded = { source: new Set<string>(), provider: new Set<string>() };
   /** Rows set by this process since the read under way began, which that read must not undo. */
@@ -109,16 +114,17 @@ export class Mirror {
     const providers = await readRowTexts(session, "provider");
     const balances = await readBalances(session);
     const { ever } = await readProviderNames(session);
-    const newProvider = ever.size !== this.#providerNames.size;
-    this.#providerNames = ever;
-    await this.#follow(session, "provider", providers, false);
-    await this.#follow(session, "source", sources, newProvider);
+    await this.#follow(session, "provider", providers, ever);
+    await this.#follow(session, "source", sources, ever);
+    this.#providerCount = ever.size;
     this.#followBalances(balances);
     if (this.#setMeanwhile.size === 0) this.#fingerprint = fingerprint;
   }
 
-  async #follow<S extends Scope>(session: Session, scope: S, texts: string[], retryInvalid: boolean): Promise<void> {
+  async #follow<S extends Scope>(session: Session, scope: S, texts: string[], providers: Set<string>): Promise<void> {
     const rows: Map<string, Entry<S>> = this.rows[scope];
+    // A new provider may mend a row that named it.
+    const retryInvalid = providers.size !== this.#providerCount;
     const stale = new Map<string, string>();
     for (const { text, name, issues } of rows.values()) stale.set(retryInvalid && issues.length ? name : text, name);
     const changed = texts.filter((text) => !stale.delete(text));
@@ -132,7 +138,7 @@ export class Mirror {
     // At the start, a snapshot with no row is a row that was deleted while no process was running.
     for (const name of rows.size > 0 ? stale.values() : snapshots.keys()) next.set(name, undefined);
     for (const text of changed) {
-      const entry = resolveRow(scope, text, lastGood, (name) => this.#providerNames.has(name));
+      const entry = resolveRow(scope, text, lastGood, (name) => providers.has(name));
       next.set(entry.name, entry);
     }
     for (const [name, entry] of next) {
@@ -147,18 +153,19 @@ export class Mirror {
     for (const name of new Set([...before.keys(), ...balances.keys()])) {
       const entry = this.rows.source.get(name);
       if (entry && JSON.stringify(before.get(name)) !== JSON.stringify(balances.get(name)))
-        this.#tell("source", name, entry);
+        this.#tell("source", name, entry, entry);
     }
   }
 
   #put<S extends Scope>(scope: S, name: string, entry: Entry<S> | undefined): void {
     const rows: Map<string, Entry<S>> = this.rows[scope];
+    const before = rows.get(name);
     if (entry) rows.set(name, entry);
     else if (!rows.delete(name)) return;
-    this.#tell(scope, name, entry);
+    this.#tell(scope, name, entry, before);
   }
 
-  #tell(scope: Scope, name: string, entry: Entry<Scope> | undefined): void {
-    for (const listener of this.#listeners) listener(scope, name, entry);
+  #tell(...change: Parameters<RowListener>): void {
+    for (const listener of this.#listeners) listener(...change);
   }
 }

@@ -15,8 +15,11 @@ export interface RowInfo {
   issues: Issue[];
 }
 
+/** A row with the values that are in force. */
 export type Row<S extends Scope> = FieldsOf[S] & RowInfo;
+/** A row of `verimux_source`. */
 export type SourceRow = Row<"source">;
+/** A row of `verimux_provider`. */
 export type ProviderRow = Row<"provider">;
 
 /** A stored row, and what it means. */
@@ -94,12 +97,13 @@ export function resolveRow<S extends Scope>(
   }
 
   for (const field of scope === "source" ? ["weights", "backup"] : []) {
-    const names = weightsOf(fields[field] as string | null).map((weight) => weight.name);
-    const unknown = names.filter((provider) => !isProvider(provider));
+    const weights = weightsOf(fields[field] as string | null);
+    const unknown = weights.map(({ name }) => name).filter((provider) => !isProvider(provider));
     if (unknown.length === 0) continue;
     issues.push({ field, message: unknownProviders(unknown) });
-    // One unknown name may be a deploy under way, and is just skipped. With nothing else, it is a mistake.
-    if (unknown.length === names.length) fields[field] = (lastGood() ?? fields)[field];
+    // One unknown name may be a deploy under way, and is just skipped. With nobody else to call, it is a mistake.
+    if (!weights.some(({ name, weight }) => weight > 0 && isProvider(name)))
+      fields[field] = (lastGood() ?? fields)[field];
   }
 
   if (!usable) fields.open = false;

@@ -4,6 +4,7 @@ import type { Scope } from "../store/config.js";
 import { FIELD_SCHEMAS, type FieldsOf, line } from "./fields.js";
 import type { Row } from "./row.js";
 
+/** Options of `set` and `remove`. */
 export interface EditOptions {
   /** Who is making the change, for the history. Default: this process's user and host. */
   by?: string;
@@ -11,6 +12,7 @@ export interface EditOptions {
   ifVersion?: string | null;
 }
 
+/** Paging for `history`. */
 export interface HistoryOptions {
   /** Default 100, at most 10,000. */
   limit?: number;

@@ -1,3 +1,4 @@
+import { clearTimeout, setTimeout } from "node:timers";
 import type { Attempt } from "../errors.js";
 import type { Logger } from "../log.js";
 import { Trouble } from "../poller.js";

@@ -1,3 +1,5 @@
+import { clearInterval, setInterval } from "node:timers";
+
 const TICK_MS = 25;
 
 /**

@@ -1,3 +1,5 @@
+// Not the global one, which a test's fake timers would replace and then drop, with a batch waiting on it.
+import { setImmediate } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";

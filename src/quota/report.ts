@@ -8,16 +8,18 @@ import { DAY_MS } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 import { Tally } from "./tally.js";
 
+/** What `usage.report` covers, and how it is grouped. */
 export interface ReportOptions {
   /** The first and last day, such as `2027-01-31`. Default: the 30 days that end today. At most 400 days. */
   from?: string;
   to?: string;
-  /** One row for each value of these. Default: `["day", "provider"]`; `[]` gives one row of totals. */
+  /** One row for each value of these. Default: `["day", "provider"]`; `[]` gives the totals, if there were any calls. */
   by?: readonly ("day" | "source" | "provider")[];
   source?: string;
   provider?: string;
 }
 
+/** The sums of one group of attempts. */
 export interface ReportRow {
   /** The provider's calendar day. Each of these three is present if it is in `by`. */
   day?: string;

@@ -16,21 +16,25 @@ import { type Account, accountOf } from "./account.js";
 import { dayAt } from "./calendar.js";
 import { calendarDate, parseReportOptions, type ReportOptions, type ReportRow, readReport } from "./report.js";
 
+/** Units used in the current day or month, those of calls in flight included. A null limit means none. */
 export interface PeriodUsage {
   used: number;
   limit: number | null;
   resetsAt: Date;
 }
 
+/** By the calendar of the row's time zone. */
 export interface SourceUsage {
   day: PeriodUsage;
   month: PeriodUsage;
 }
 
+/** A provider also has a total, which never resets. */
 export interface ProviderUsage extends SourceUsage {
   total: { used: number; limit: number | null; resetsAt: null };
 }
 
+/** A correction to a row's counters. */
 export interface Adjustment {
   /** Units to add; negative to take some away. */
   delta: number;
@@ -41,6 +45,7 @@ export interface Adjustment {
   by?: string;
 }
 
+/** One attempt, with the price in force at the time. */
 export interface LedgerEntry {
   id: number;
   at: Date;
@@ -54,6 +59,7 @@ export interface LedgerEntry {
   reference: string | null;
 }
 
+/** Filters and paging for `usage.ledger`. */
 export interface LedgerOptions {
   source?: string;
   provider?: string;

@@ -1,3 +1,4 @@
+import { clearInterval, setImmediate, setInterval } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "../config/row.js";
 import type { Logger } from "../log.js";
@@ -15,9 +16,11 @@ export interface Answer {
 /** One call's use of the cache. */
 export interface Slot {
   /** Gives the stored answer, waiting for an identical call under way in any process; or else claims the entry. */
-  enter(deadlineMs: number, signal: AbortSignal): Promise<{ answer?: Answer; stalledMs: number }>;
-  /** Stores the answer or, after a failure, lets the next caller try. */
-  leave(answer: Answer | undefined): Promise<void>;
+  enter(signal: AbortSignal): Promise<{ answer?: Answer; stalledMs: number }>;
+  /** Takes a copy of the answer. */
+  keep(answer: Answer): void;
+  /** Stores that or, after a failure, lets the next caller try. */
+  leave(): Promise<void>;
 }
 
 interface Visit {
@@ -28,6 +31,8 @@ interface Visit {
 }
 
 const EMPTY: CacheRow = { storedAt: 0, expiresAt: 0, sealed: null, holder: "" };
+/** A claim lapses this long after its process has died, and is renewed while its call lasts. */
+const CLAIM_MS = 5000;
 const QUICK = { timeoutMs: 1300, transactionIdleMs: 1000 };
 
 /** Answers shared by all processes through the database. It only ever saves a call: its failure fails none. */
@@ -57,32 +62,42 @@ export class Cache {
         ? (seal.open(sealed) as Answer | undefined)
         : undefined;
 
+    const claim = (): CacheRow => ({ storedAt: 0, expiresAt: Date.now() + CLAIM_MS, sealed: null, holder });
+    const isOurs = (stored: CacheRow) => stored.holder === holder && stored.sealed === null;
+    let renewing: NodeJS.Timeout | undefined;
+    let sealed: string | undefined;
+
     return {
-      enter: async (deadlineMs, signal) => {
-        // The other call's process may have died, so half the deadline is kept for a call of our own.
-        const waitUntil = performance.now() + deadlineMs / 2;
-        for (let pauseMs = 2; ; pauseMs = Math.min(2 * pauseMs, 50)) {
+      enter: async (signal) => {
+        for (let pauseMs = 2; !signal.aborted; pauseMs = Math.min(2 * pauseMs, 50)) {
           const start = performance.now();
           let answer: Answer | undefined;
           const row = await this.#visit(seal.id, (stored) => {
-            const now = Math.floor(this.#now());
             answer = answerIn(stored);
-            if (answer || (stored.sealed === null && stored.expiresAt > now)) return undefined;
-            return { storedAt: now, expiresAt: now + Math.ceil(deadlineMs), sealed: null, holder };
+            return answer || (stored.sealed === null && stored.expiresAt > Date.now()) ? undefined : claim();
           });
           if (!row) return { stalledMs: performance.now() - start };
-          if (answer || row.holder === holder || signal.aborted || performance.now() > waitUntil)
-            return { answer, stalledMs: 0 };
+          if (answer) return { answer, stalledMs: 0 };
+          if (isOurs(row)) {
+            const renew = () => this.#visit(seal.id, (stored) => (isOurs(stored) ? claim() : undefined));
+            renewing = setInterval(renew, CLAIM_MS / 4).unref();
+            break;
+          }
           await sleep(pauseMs);
         }
+        return { stalledMs: 0 };
       },
 
-      leave: async (answer) => {
-        const sealed = answer && seal.close(answer);
+      keep(answer) {
+        sealed = seal.close(answer);
+      },
+
+      leave: async () => {
+        clearInterval(renewing);
         const now = Math.floor(this.#now());
         await this.#visit(seal.id, (stored) => {
           if (sealed) return { storedAt: now, expiresAt: now + keepMs, sealed, holder };
-          return stored.holder === holder ? EMPTY : undefined;
+          return isOurs(stored) ? EMPTY : undefined;
         });
       },
     };

@@ -4,7 +4,7 @@ import type { Entry } from "../config/row.js";
 import { type Attempt, VerimuxError } from "../errors.js";
 import { type Account, accountOf } from "../quota/account.js";
 import { onAbort } from "./abort.js";
-import type { Answer } from "./cache.js";
+import type { Answer, Slot } from "./cache.js";
 import type { Engine } from "./engine.js";
 import { ABORTED, allFailed, Failure, quotaExceeded, sourceClosed, timeUp } from "./failure.js";
 import { type Caller, Flight } from "./flight.js";
@@ -44,6 +44,7 @@ export class Call implements Caller {
   #held: Account | undefined;
   /** Time already spent waiting for the database. */
   #waitedMs = 0;
+  #slot: Slot | undefined;
   #storeFailure: Failure | undefined;
   #hedge: Promise<void> | undefined;
   #halted = false;
@@ -74,13 +75,15 @@ export class Call implements Caller {
   /** The caller may be answered earlier. This ends when nothing of the call is left to tidy up. */
   async run(): Promise<void> {
     if (this.#ending) return;
-    const { cache, quota, budget } = this.#engine;
-    const slot =
-      this.#row.fields.cacheSeconds && !quota.away ? cache.slot(this.#row, this.input, this.requestId) : undefined;
+    const { cache, quota, budget, mirror } = this.#engine;
+    const caching = this.#row.fields.cacheSeconds && !quota.away;
+    const slot = caching ? cache.slot(this.#row, this.input, this.requestId) : undefined;
     if (slot) {
-      const found = await slot.enter(this.#deadlineMs, this.#signal);
-      if (found.answer) return this.#settle(found.answer, true);
-      this.#waitedMs = found.stalledMs;
+      const { answer, stalledMs } = await slot.enter(this.#signal);
+      // If the source was closed meanwhile, the search will say so.
+      if (answer && mirror.rows.source.get(this.source)?.fields.open) return this.#settle(answer, true);
+      this.#slot = slot;
+      this.#waitedMs = stalledMs;
     }
 
     budget.deposit(this.#startedAt);
@@ -88,7 +91,8 @@ export class Call implements Caller {
     if (this.#hedge) await this.#hedge;
     if (!this.#ending && !this.#halted && !this.#storeFailure && this.#flights.length > 0) {
       await retryRounds({
-        plan: (backoffMs) => (this.#halted ? undefined : this.#search.readmit(this.#leftMs - backoffMs)),
+        plan: (backoffMs, isLast) =>
+          this.#halted ? undefined : this.#search.readmit(this.#deadlineAt - performance.now() - backoffMs, isLast),
         run: () => this.#tryEach().then(() => this.#hedge),
         signal: this.#signal,
       });
@@ -100,19 +104,15 @@ export class Call implements Caller {
           (tried ? allFailed(this.#attempts(), this.#halted, this.#cause) : this.#search.noProvider()),
       );
     }
-    if (slot) await slot.leave(this.#answer);
+    if (slot) await slot.leave();
   }
 
   expire(): void {
     this.#settle(timeUp(this.#deadlineMs, this.#search.waiting && this.#flights.length === 0));
   }
 
-  get #answer(): Answer | undefined {
-    return this.#ending instanceof Failure ? undefined : this.#ending;
-  }
-
-  get #leftMs(): number {
-    return this.#startedAt + this.#deadlineMs - performance.now();
+  get #deadlineAt(): number {
+    return this.#startedAt + this.#deadlineMs;
   }
 
   get #signal(): AbortSignal {
@@ -129,7 +129,7 @@ export class Call implements Caller {
     const engine = this.#engine;
     const search = this.#search;
     while (!this.#ending) {
-      const choice = search.next() ?? (isHedge ? undefined : await search.wait());
+      const choice = search.next() ?? (isHedge ? undefined : await search.wait(this.#deadlineAt));
       if (!choice) return;
       if (choice instanceof Failure) return isHedge || this.#hedge ? undefined : this.#settle(choice);
       const { name } = choice.target;
@@ -140,7 +140,7 @@ export class Call implements Caller {
       const verdict = await engine.quota.reserve(source, choice.account, this.#waitedMs);
       const now = performance.now();
       // The deadline's timer may be late, and no money is to be spent after it.
-      if (now >= this.#startedAt + this.#deadlineMs) this.expire();
+      if (now >= this.#deadlineAt) this.expire();
       if (verdict || this.#ending) {
         this.#giveBack(choice, verdict ? [] : [choice.account, source], now);
         if (verdict instanceof VerimuxError) {
@@ -196,6 +196,8 @@ export class Call implements Caller {
     const failed = ending instanceof Failure;
     if (failed && this.#held && attempts.every(({ result, billed }) => billed === "no" && result !== "ok"))
       quota.refund(this.#held);
+    // Before the caller has the answer, and can change it.
+    if (!failed) this.#slot?.keep(ending);
     const provider = failed ? undefined : ending.provider;
     this.#deliver(
       failed

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { noteHealth, noteInvalid } from "../alerts/episodes.js";
+import { forgetMended, noteHealth, noteValidity } from "../alerts/episodes.js";
 import { Outbox } from "../alerts/outbox.js";
 import { Recorder } from "../alerts/recorder.js";
 import { type EditorContext, registerAdapters } from "../config/editor.js";
@@ -84,8 +84,8 @@ export class Core implements EditorContext {
     this.#migrate = options.migrate;
 
     events.on("alert", () => this.outbox.wake());
-    mirror.onRow((scope, name, entry) => {
-      if (entry?.issues.length) noteInvalid(recorder, scope, entry);
+    mirror.onRow((scope, name, entry, before) => {
+      if (entry?.issues.length || before?.issues.length) noteValidity(recorder, scope, name, entry);
       events.emit("config", { scope, name, removed: !entry });
     });
   }
@@ -103,6 +103,7 @@ export class Core implements EditorContext {
       await registerAdapters(this);
       await this.mirror.refresh();
       await this.mirror.record();
+      await forgetMended(this.database, this.mirror);
       await this.outbox.start();
       this.mirror.start();
     } catch (error) {

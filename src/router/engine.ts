@@ -1,13 +1,16 @@
+import type { z } from "zod";
 import { VerimuxError } from "../errors.js";
+import { withoutText } from "../privacy.js";
 import type { Provider } from "../provider.js";
 import { unknownSource } from "../quota/usage.js";
 import type { Database } from "../store/database.js";
-import { invalid, issuesOf } from "../validate.js";
+import { inputIssuesOf, invalid, issuesOf } from "../validate.js";
 import { RetryBudget } from "./budget.js";
 import { Cache } from "./cache.js";
 import { Call, type Settled } from "./call.js";
 import { Core } from "./core.js";
 import { callOptions, type Settings } from "./options.js";
+import { Queue } from "./queue.js";
 import { Telemetry } from "./telemetry.js";
 
 const NO_OPTIONS = {};
@@ -21,10 +24,11 @@ export class Engine extends Core {
   readonly cache: Cache;
   readonly telemetry: Telemetry;
   readonly budget = new RetryBudget();
-  /** Calls that wait for a provider at its cap. */
-  readonly queue = { waiting: 0 };
+  readonly queue = new Queue(this.mirror);
   /** Set by whoever starts jobs on this engine. */
   stopJobs: (() => Promise<void>) | undefined;
+  /** Calls whose caller has no answer yet, and calls with anything left to do. */
+  #unanswered = 0;
   #active = 0;
   /** Set once `close()` has been called. */
   #whenIdle: (() => void) | undefined;
@@ -55,17 +59,19 @@ export class Engine extends Core {
           invalid("INVALID_INPUT", "input", [{ field: "source", message: "must be a source's name" }]),
         );
       }
-      const parsed = this.settings.input.safeParse(input);
-      if (!parsed.success) throw this.#refused(invalid("INVALID_INPUT", "input", issuesOf(parsed.error)));
+      const parsed = this.#parse(input);
       const row = this.mirror.rows.source.get(source);
       if (!row) throw this.#refused(unknownSource());
-      if (this.#active >= this.settings.maxCalls) {
+      if (this.#unanswered >= this.settings.maxCalls) {
         throw this.#refused(new VerimuxError("OVERLOADED", `${this.settings.maxCalls} calls are under way already.`));
       }
 
-      const deliver = (ending: Settled | VerimuxError) =>
-        ending instanceof VerimuxError ? reject(ending) : resolve(shape(ending));
-      const call = new Call(this, row, parsed.data, checked?.data ?? NO_OPTIONS, deliver);
+      const call = new Call(this, row, parsed, checked?.data ?? NO_OPTIONS, (ending) => {
+        this.#unanswered--;
+        if (ending instanceof VerimuxError) reject(ending);
+        else resolve(shape(ending));
+      });
+      this.#unanswered++;
       this.#active++;
       call.run().then(this.#ended, (error) => {
         reject(error);
@@ -88,6 +94,23 @@ export class Engine extends Core {
   readonly #ended = () => {
     if (--this.#active === 0) this.#whenIdle?.();
   };
+
+  #parse(input: unknown): unknown {
+    let parsed: z.ZodSafeParseResult<unknown>;
+    try {
+      parsed = this.settings.input.safeParse(input);
+    } catch (error) {
+      const message = "Invalid input: its schema threw an error, or is asynchronous.";
+      throw this.#refused(
+        new VerimuxError("INVALID_INPUT", message, {
+          issues: [{ field: "", message }],
+          cause: withoutText(error, input),
+        }),
+      );
+    }
+    if (parsed.success) return parsed.data;
+    throw this.#refused(invalid("INVALID_INPUT", "input", inputIssuesOf(parsed.error)));
+  }
 
   #refused(error: VerimuxError): VerimuxError {
     this.telemetry.refused(error.code);

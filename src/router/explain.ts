@@ -9,6 +9,7 @@ import { parseConfig } from "../validate.js";
 import type { Core } from "./core.js";
 import { callOptions } from "./options.js";
 
+/** One provider in one tier of a source. */
 export interface ProviderExplanation {
   provider: string;
   tier: "primary" | "backup";
@@ -22,6 +23,7 @@ export interface ProviderExplanation {
   reason: SkipReason | "sick" | "standby" | null;
 }
 
+/** How a source's calls are routed now, with health and caps as this process sees them. */
 export interface Explanation {
   source: string;
   strategy: Strategy;

@@ -31,6 +31,8 @@ function describe({ provider, result, status, code }: Attempt): string {
 export const ABORTED = new Failure("ABORTED", "The caller aborted the call.");
 export const QUEUE_FULL = new Failure("OVERLOADED", "Every provider is at its cap, and too many calls are waiting.");
 
+export const TOO_LATE = new Failure("OVERLOADED", "Every provider stayed at its cap until too near the deadline.");
+
 export const timeUp = (deadlineMs: number, waiting: boolean) =>
   waiting
     ? new Failure("OVERLOADED", `Every provider stayed at its cap until the deadline of ${deadlineMs} ms.`)

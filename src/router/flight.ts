@@ -66,7 +66,9 @@ export class Flight {
       const failed = (error: unknown) => this.#end(outcomeOfError(error, input));
       const answered = (answer: unknown) => {
         try {
-          this.#end(outcomeOfAnswer(answer, settings.output, input));
+          const outcome = outcomeOfAnswer(answer, settings.output, input);
+          if (outcome instanceof Promise) outcome.then((checked) => this.#end(checked), failed);
+          else this.#end(outcome);
         } catch (error) {
           failed(error);
         }

@@ -1,7 +1,14 @@
+import { clearInterval, setInterval } from "node:timers";
 import type { ProviderFields } from "../config/fields.js";
 
 /** A little over a second, so that jitter on the way cannot crowd the vendor's own second. */
 const WINDOW_MS = 1020;
+
+/** How often a line is looked at unasked: nothing else happens when a request leaves the window, or a rest ends. */
+const LOOK_MS = 10;
+
+/** Called when there may be room. Says whether it has left this line. */
+export type Waiter = () => boolean;
 
 type Caps = Pick<ProviderFields, "maxConcurrent" | "maxPerSecond">;
 
@@ -14,14 +21,12 @@ export class Gate {
   /** When the requests of the last window left, oldest first from `#head`. */
   #sentAt: number[] = [];
   #head = 0;
-  readonly #waiters = new Set<() => void>();
+  readonly #waiters = new Set<Waiter>();
   #admitting = false;
   #timer: NodeJS.Timeout | undefined;
 
-  /** Waiters look again whatever the change, since it may have closed the provider. */
   configure(caps: Caps): void {
     this.#caps = caps;
-    this.#admit(true);
   }
 
   /** Newcomers do not pass those who wait. */
@@ -37,23 +42,24 @@ export class Gate {
   sent(now: number): void {
     this.#unsent--;
     if (this.#caps.maxPerSecond !== null) this.#sentAt.push(now);
-    this.#watchWindow();
   }
 
   leave(wasSent: boolean): void {
     this.#inside--;
     if (!wasSent) this.#unsent--;
-    if (this.#waiters.size > 0) this.#admit(false);
+    if (this.#waiters.size > 0) this.#admit();
   }
 
-  /** `retry` is called, in order of arrival, whenever there may be room, until `unwait`. */
-  wait(retry: () => void): void {
-    this.#waiters.add(retry);
-    this.#watchWindow();
+  wait(waiter: Waiter): void {
+    this.#waiters.add(waiter);
+    this.#timer ??= setInterval(() => this.#admit(), LOOK_MS).unref();
   }
 
-  unwait(retry: () => void): void {
-    this.#waiters.delete(retry);
+  unwait(waiter: Waiter): void {
+    this.#waiters.delete(waiter);
+    if (this.#waiters.size > 0) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
   }
 
   #isFree(now: number): boolean {
@@ -71,25 +77,10 @@ export class Gate {
     return this.#sentAt.length - this.#head;
   }
 
-  #admit(everyone: boolean): void {
+  /** In order of arrival. If the first stays although there is room, the provider is resting, and so would the rest. */
+  #admit(): void {
     this.#admitting = true;
-    for (const retry of this.#waiters) {
-      if (!everyone && !this.#isFree(performance.now())) break;
-      retry();
-    }
+    for (const waiter of this.#waiters) if (!this.#isFree(performance.now()) || !waiter()) break;
     this.#admitting = false;
-    this.#watchWindow();
-  }
-
-  /** Nothing else happens when a request leaves the window, so a timer has to. */
-  #watchWindow(): void {
-    const oldest = this.#sentAt[this.#head];
-    if (this.#timer || this.#waiters.size === 0 || oldest === undefined) return;
-    const look = () => {
-      this.#timer = undefined;
-      this.#sentWithin(performance.now());
-      this.#admit(false);
-    };
-    this.#timer = setTimeout(look, Math.max(1, oldest + WINDOW_MS - performance.now())).unref();
   }
 }

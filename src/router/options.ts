@@ -7,6 +7,7 @@ import type { Provider } from "../provider.js";
 import { DAY_MS } from "../time.js";
 import { callable } from "../validate.js";
 
+/** Options of `createAdmin`, which routers and verifiers take too. */
 export interface AdminOptions {
   /** `file:`, `postgresql://` or `mysql://`. Default: VERIMUX_DATABASE_URL, else `file:./verimux.db`. */
   database?: string;
@@ -22,6 +23,7 @@ export interface AdminOptions {
   now?: () => number;
 }
 
+/** Options that `createRouter` and `createVerifier` share. */
 export interface EngineOptions extends AdminOptions {
   /** Gives numbers in [0, 1). Default: `Math.random`. */
   random?: () => number;
@@ -43,6 +45,7 @@ export interface EngineOptions extends AdminOptions {
   retentionDays?: number;
 }
 
+/** Options of `createRouter`. The types of input and answer come from the schema and the adapters. */
 export interface RouterOptions<Schema extends z.ZodType, Answer> extends EngineOptions {
   /** Checks and cleans each call's input before anything is paid for. It must not be asynchronous. */
   input: Schema;
@@ -53,6 +56,7 @@ export interface RouterOptions<Schema extends z.ZodType, Answer> extends EngineO
   idempotent?: boolean;
 }
 
+/** Options of one call. */
 export interface CallOptions {
   signal?: AbortSignal;
   /** In place of the router's own. */
@@ -77,6 +81,12 @@ const named = <T>(name: z.ZodType<string>, value: z.ZodType<T>) =>
     }
   });
 
+// Every function has a call() of its own, which would take the input for `this` and check the wrong thing.
+const adapter = withMethods<Provider<unknown, unknown>>("call").refine(
+  (value) => value.call !== Function.prototype.call,
+  "must be an adapter, such as { call(input, context) } or tencentIdentity({ ... }), not a function",
+);
+
 const deadlineMs = z.number().positive().max(DAY_MS);
 
 export const adminOptions = z.strictObject({
@@ -91,7 +101,7 @@ export const adminOptions = z.strictObject({
 });
 
 export const engineOptions = adminOptions.extend({
-  providers: named(NAME_SCHEMAS.provider, withMethods<Provider<unknown, unknown>>("call")),
+  providers: named(NAME_SCHEMAS.provider, adapter),
   random: callable<() => number>().optional(),
   deadlineMs: deadlineMs.default(10_000),
   secret: z.string().min(1).optional(),

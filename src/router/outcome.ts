@@ -19,30 +19,45 @@ export const CANCELLED: Outcome = { result: "cancelled", billed: "maybe" };
 
 const isBilled = (value: unknown): value is Billed => value === "yes" || value === "no" || value === "maybe";
 
-export function outcomeOfAnswer(answer: unknown, output: z.ZodType | undefined, input: unknown): Outcome {
-  const parsed = output?.safeParse(answer);
-  if (parsed && !parsed.success) return { result: "unavailable", billed: "maybe", code: "malformed_answer" };
-  const { billed, reference }: { billed?: unknown; reference?: unknown } = Object(answer);
-  return {
-    result: "ok",
-    billed: isBilled(billed) ? billed : "yes",
-    value: parsed ? parsed.data : answer,
-    reference: safeToken(reference, input),
+/** The schema may be asynchronous, and only then is the result a promise. */
+export function outcomeOfAnswer(
+  answer: unknown,
+  output: z.ZodType | undefined,
+  input: unknown,
+): Outcome | Promise<Outcome> {
+  const read = (checked: { value?: unknown; issues?: unknown }): Outcome => {
+    if (checked.issues) return { result: "unavailable", billed: "maybe", code: "malformed_answer" };
+    const { billed, reference }: { billed?: unknown; reference?: unknown } = Object(answer);
+    return {
+      result: "ok",
+      billed: isBilled(billed) ? billed : "yes",
+      value: checked.value,
+      reference: safeToken(reference, input),
+    };
   };
+  const checked = output?.["~standard"].validate(answer) ?? { value: answer };
+  return checked instanceof Promise ? checked.then(read) : read(checked);
 }
 
+/** By name too, since an adapter from another package may bring its own copy of the class. */
+const isProviderError = (thrown: unknown): thrown is ProviderError =>
+  thrown instanceof ProviderError || (thrown instanceof Error && thrown.name === "ProviderError");
+
 export function outcomeOfError(thrown: unknown, input: unknown): Outcome {
-  // By name, since an adapter from another package may bring its own copy of the class.
-  const error = thrown instanceof Error && thrown.name === "ProviderError" ? (thrown as ProviderError) : undefined;
-  if (!error || !FAILURE_KINDS.includes(error.kind))
-    return { result: "unavailable", billed: "maybe", error: withoutText(thrown, input) };
-  const { kind, billed, retryAfterMs, status } = error;
-  return {
-    result: kind,
-    billed: isBilled(billed) ? billed : new ProviderError(kind).billed,
-    retryAfterMs: Number.isFinite(retryAfterMs) ? retryAfterMs : undefined,
-    status: Number.isInteger(status) && Number(status) < 1000 ? status : undefined,
-    code: safeToken(error.code, input),
-    reference: safeToken(error.reference, input),
-  };
+  try {
+    if (isProviderError(thrown) && FAILURE_KINDS.includes(thrown.kind)) {
+      const { kind, billed, retryAfterMs, status, code, reference } = thrown;
+      return {
+        result: kind,
+        billed: isBilled(billed) ? billed : new ProviderError(kind).billed,
+        retryAfterMs: Number.isFinite(retryAfterMs) ? retryAfterMs : undefined,
+        status: Number.isInteger(status) && Number(status) < 1000 ? status : undefined,
+        code: safeToken(code, input),
+        reference: safeToken(reference, input),
+      };
+    }
+  } catch {
+    // One of its getters threw.
+  }
+  return { result: "unavailable", billed: "maybe", error: withoutText(thrown, input) };
 }

@@ -7,7 +7,7 @@ const AGAIN = new Error("another round");
 
 export interface Rounds {
   /** Prepares a round that can start within `backoffMs` or later. Gives how long it must wait, or undefined for none. */
-  plan(backoffMs: number): number | undefined;
+  plan(backoffMs: number, isLast: boolean): number | undefined;
   run(): Promise<void>;
   /** Aborted when the call is over. */
   signal: AbortSignal;
@@ -20,7 +20,7 @@ export async function retryRounds({ plan, run, signal }: Rounds): Promise<void> 
     // The first round ran outside p-retry, which would cost every call 8 µs.
     if (number > 1) await run();
     const longestBackoffMs = 2 * BACKOFF.minTimeout * BACKOFF.factor ** (number - 1);
-    restMs = number <= ROUNDS && !signal.aborted ? plan(longestBackoffMs) : undefined;
+    restMs = number <= ROUNDS && !signal.aborted ? plan(longestBackoffMs, number === ROUNDS) : undefined;
     if (restMs !== undefined) throw AGAIN;
   };
   try {

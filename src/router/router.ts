@@ -21,6 +21,7 @@ export interface CallInfo {
   cached: boolean;
 }
 
+/** A router's answer, and how it was come by. */
 export interface CallResult<Answer> extends CallInfo {
   /** What the adapter resolved to. */
   value: Answer;
@@ -34,6 +35,7 @@ export interface Service extends Admin {
   health(): HealthReport[];
 }
 
+/** Make one for each process and API, and `close()` it on shutdown. */
 export interface Router<Input, Answer> extends Service {
   /** Rejects with a `VerimuxError`. */
   call(source: string, input: Input, options?: CallOptions): Promise<CallResult<Answer>>;

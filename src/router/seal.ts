@@ -6,7 +6,11 @@ const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** Sorts keys, and refuses what JSON would flatten, since two different inputs must never get one text. */
-function canonical(_key: string, value: unknown): unknown {
+function canonical(this: Record<string, unknown>, key: string): unknown {
+  // The replacer's own argument has been through toJSON(), which may give every value the same text.
+  const value = this[key];
+  if (value instanceof Date) return { "\0date": value.getTime() };
+  if (value instanceof Uint8Array) return { "\0bytes": Buffer.from(value).toString("base64") };
   if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
     return { "\0number": String(value) };
   if (typeof value === "function" || typeof value === "symbol") throw new TypeError("not data");

@@ -3,19 +3,24 @@ import type { SkipReason } from "../errors.js";
 import { STALE_SOCKET } from "../http/message.js";
 import { accountOf } from "../quota/account.js";
 import type { Engine } from "./engine.js";
-import { type Failure, noProvider, QUEUE_FULL, sourceClosed } from "./failure.js";
+import { type Failure, noProvider, QUEUE_FULL, sourceClosed, TOO_LATE } from "./failure.js";
 import type { Outcome } from "./outcome.js";
 import type { Choice, Target } from "./routes.js";
 
 /** The next provider; or why the call must end; or undefined when none is left. */
 export type Found = Choice | Failure | undefined;
 
+/** A call that has waited is only sent if it has this many times the provider's usual latency left. */
+const MARGIN = 1.5;
+
+const gatesOf = (targets: Target[]) => targets.map(({ gate }) => gate);
+
 /** One call's search for providers: who has been tried, who may be tried again, and waiting for a cap. */
 export class Search {
   readonly #engine: Engine;
   readonly #source: string;
   readonly #stickyKey: string | undefined;
-  #out: Map<string, "tried" | "retryable" | "stale" | "full"> | undefined;
+  #out: Map<string, "tried" | "retryable" | "stale" | "readmitted" | "full"> | undefined;
   /** The database is away, so only providers with no limit can be tried. */
   #unlimitedOnly = false;
   #stopWaiting: ((found: Found) => void) | undefined;
@@ -37,25 +42,34 @@ export class Search {
     return this.#engine.routes.choose(source, this.#isOut, this.#engine.moment(), this.#stickyKey);
   }
 
-  /** After `next` found none: waits in line if some provider is only at its cap. */
-  wait(): Promise<Found> | Found {
+  /** After `next` found none: waits in line if some provider is only at its cap. `deadlineAt` is monotonic. */
+  wait(deadlineAt: number): Promise<Found> | Found {
     const { queue, settings } = this.#engine;
-    const gates = this.#busy().map(({ gate }) => gate);
-    if (gates.length === 0 || this.waiting) return undefined;
-    if (queue.waiting >= settings.maxWaiting) return QUEUE_FULL;
+    if (this.waiting || !this.#standings().some(([name, standing]) => standing === "busy" && !this.#isOut(name)))
+      return undefined;
+    if (queue.size >= settings.maxWaiting) return QUEUE_FULL;
     return new Promise((resolve) => {
-      const retry = () => {
-        const found = this.next();
-        if (found || this.#busy().length === 0) this.#stopWaiting?.(found);
-      };
-      this.#stopWaiting = (found) => {
+      const stop = (found: Found) => {
         this.#stopWaiting = undefined;
-        queue.waiting--;
-        for (const gate of gates) gate.unwait(retry);
+        queue.leave(retry);
         resolve(found);
+        return true;
       };
-      queue.waiting++;
-      for (const gate of gates) gate.wait(retry);
+      let awaited = this.#worthWaitingFor(deadlineAt);
+      const retry = (): boolean => {
+        // Under lasting overload the first in line always has the least time. Sent anyway, each would be paid for
+        // and then cut off, and nobody would get an answer.
+        const leftMs = deadlineAt - performance.now();
+        if (awaited.length > 0 && awaited.every(({ health }) => leftMs < MARGIN * (health.latencyMs ?? 0)))
+          return stop(TOO_LATE);
+        const found = this.next();
+        awaited = found ? [] : this.#worthWaitingFor(deadlineAt);
+        if (awaited.length === 0) return stop(found);
+        queue.stand(retry, gatesOf(awaited));
+        return false;
+      };
+      this.#stopWaiting = stop;
+      queue.stand(retry, gatesOf(awaited));
     });
   }
 
@@ -79,19 +93,18 @@ export class Search {
     else if (code === STALE_SOCKET) this.#out?.set(name, "stale");
   }
 
-  /** Lets in again those that will be back within `withinMs`, as the budget allows. Gives the wait for the first. */
-  readmit(withinMs: number): number | undefined {
-    const { routes, budget } = this.#engine;
-    const now = performance.now();
-    const rests: number[] = [];
+  /**
+   * Lets in again those that will be back within `withinMs`, as the budget allows. Gives how long to wait: for the
+   * first of them or, before the last round, for all.
+   */
+  readmit(withinMs: number, isLast: boolean): number | undefined {
     for (const [name, why] of this.#out ?? []) {
-      const report = why === "retryable" || why === "stale" ? routes.target(name)?.health.report(now) : undefined;
-      const restMs = report?.state === "resting" ? (report.retryInMs ?? 0) : 0;
-      if (!report || restMs >= withinMs || !(why === "stale" || budget.withdraw(now))) continue;
-      this.#out?.delete(name);
-      rests.push(restMs);
+      if ((why !== "retryable" && why !== "stale") || this.#restMs(name) >= withinMs) continue;
+      if (why === "stale" || this.#engine.budget.withdraw(performance.now())) this.#out?.set(name, "readmitted");
     }
-    return rests.length > 0 ? Math.min(...rests) : undefined;
+    const readmitted = [...(this.#out ?? [])].filter(([, why]) => why === "readmitted");
+    const rests = readmitted.map(([name]) => this.#restMs(name)).filter((restMs) => restMs < withinMs);
+    return rests.length === 0 ? undefined : isLast ? Math.max(...rests) : Math.min(...rests);
   }
 
   /** For a call that could try nobody. */
@@ -113,14 +126,23 @@ export class Search {
     return source ? [...this.#engine.routes.standings(source, this.#engine.moment())] : [];
   }
 
-  #busy(): Target[] {
-    return this.#standings().flatMap(([name, standing]) =>
-      standing === "busy" && !this.#isOut(name) ? (this.#engine.routes.target(name) ?? []) : [],
-    );
+  /** Those at their cap, and those whose rest ends in time. */
+  #worthWaitingFor(deadlineAt: number): Target[] {
+    return this.#standings().flatMap(([name, standing]) => {
+      const target = this.#isOut(name) ? undefined : this.#engine.routes.target(name);
+      const soon =
+        standing === "busy" || (standing === "resting" && performance.now() + this.#restMs(name) < deadlineAt);
+      return target && soon ? target : [];
+    });
+  }
+
+  #restMs(name: string): number {
+    const report = this.#engine.routes.target(name)?.health.report(performance.now());
+    return report?.state === "resting" ? (report.retryInMs ?? 0) : 0;
   }
 
   readonly #isOut = (name: string): boolean => {
-    if (this.#out?.has(name)) return true;
+    if ((this.#out?.get(name) ?? "readmitted") !== "readmitted") return true;
     const entry = this.#unlimitedOnly ? this.#engine.routes.target(name)?.entry : undefined;
     return entry !== undefined && accountOf("provider", entry, this.#engine.now()).limited;
   };

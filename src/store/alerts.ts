@@ -45,6 +45,21 @@ export async function insertAlerts<T extends StoredAlert>(session: Session, aler
   return fresh;
 }
 
+/** The subjects under a topic, which ends in a tab. */
+export async function readSubjects(session: Session, topic: string): Promise<string[]> {
+  const rows = await session.query(sql`
+    SELECT subject FROM ${session.dialect.table("alert")} WHERE subject > ${topic} AND subject < ${`${topic.slice(0, -1)}\n`}`);
+  return rows.map(([subject]) => String(subject));
+}
+
+/** Their alerts stay, and the subjects can be raised again. */
+export async function retireSubjects(session: Session, subjects: readonly string[]): Promise<void> {
+  const { dialect } = session;
+  await session.execute(
+    sql`UPDATE ${dialect.table("alert")} SET subject = id WHERE subject ${dialect.oneOf(subjects)}`,
+  );
+}
+
 export interface AlertFilter {
   id?: string;
   scope?: Scope;

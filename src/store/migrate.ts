@@ -5,6 +5,7 @@ import type { DatabaseKind, Dialect } from "./dialect.js";
 import { migrations } from "./generated/migrations.js";
 import type { Session } from "./session.js";
 
+/** The tables are up to date when `version` is `latest`. */
 export interface SchemaState {
   database: DatabaseKind;
   /** The last migration applied; 0 for an empty database. */

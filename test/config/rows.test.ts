@@ -143,7 +143,7 @@ describe.each(DATABASES)("configuration rows on %s", (kind) => {
     expect(changes).toContainEqual({ scope: "source", name: "plain", removed: false });
   });
 
-  it.each(["A30,B90", "Z:1"])(
+  it.each(["A30,B90", "A:0,b:90"])(
     "keeps the last good weights when SQL writes %s, also after a restart",
     async (weights) => {
       const { verifier, verify, database, alerts } = await setUp(kind);
@@ -172,6 +172,23 @@ describe.each(DATABASES)("configuration rows on %s", (kind) => {
       expect((await again.sources.set("shop", { weights: "B:1" })).issues).toEqual([]);
     },
   );
+
+  it("alerts once while a row stays broken, and again when it is broken anew", async () => {
+    const { verifier, database } = await setUp(kind);
+    const alertsAfter = async (side, change) => {
+      await database.sql(`UPDATE verimux_source SET ${change}`);
+      await side.sources.list();
+      return (await side.alerts.list()).length;
+    };
+    const counts = [];
+    for (const change of ["weights = 'A30'", "daily_limit = 5", "weights = 'A:1'", "weights = 'A30'"]) {
+      counts.push(await alertsAfter(verifier, change));
+    }
+    expect(counts).toEqual([1, 1, 1, 2]);
+    await verifier.close();
+    await database.sql("UPDATE verimux_source SET weights = 'A:1'");
+    expect(await alertsAfter(await openVerifier(database, { providers: {} }), "weights = 'A30'")).toBe(3);
+  });
 
   it("keeps a limit that SQL has made nonsense, and closes a row that was never good", async () => {
     const { verifier, database } = await setUp(kind, { source: { dailyLimit: 3 } });

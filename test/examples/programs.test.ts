@@ -25,7 +25,7 @@ it("the demo shows the split, the failover, the alert and the refusal, also a se
       [100, 50, 0, 50, 0, 1000],
     ]);
     expect(cells[0][2]).toBeGreaterThan(cells[0][1]);
-    expect(output).toMatch(/simulated.*Alert: .*800 of 1000.*QUOTA_EXCEEDED.*verimux console/s);
+    expect(output).toMatch(/simulated.*Alert: .*800 of 1000.*QUOTA_EXCEEDED.*main.js console/s);
   }
 }, 90_000);
 

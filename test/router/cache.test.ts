@@ -2,7 +2,16 @@ import { createRouter, ProviderError } from "verimux";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { DATABASES, freshDatabase } from "../support/databases.js";
-import { failure, openVerifier, outcomes, PERSON, recordingLogger, setUp, stub } from "../support/verifier.js";
+import {
+  eventually,
+  failure,
+  openVerifier,
+  outcomes,
+  PERSON,
+  recordingLogger,
+  setUp,
+  stub,
+} from "../support/verifier.js";
 
 const secret = "a secret for the tests";
 const slow = () => stub(() => new Promise((resolve) => setTimeout(resolve, 50, { outcome: "mismatch" })));
@@ -60,6 +69,32 @@ describe.each(DATABASES)("the cache on %s", (kind) => {
     expect(A.hits).toBe(2);
   });
 
+  it("waits for an identical call for as long as that takes, and renews its claim", async () => {
+    let answer;
+    const { verifier, verify, database, A } = await cached(kind, {
+      providers: { A: stub(() => new Promise((resolve) => (answer = resolve))) },
+    });
+    await verifier.providers.set("A", { timeoutMs: 20_000 });
+    const first = verify();
+    await eventually(() => expect(A.hits).toBe(1));
+    const claimEnds = async () => Number((await database.sql("SELECT expires_at FROM verimux_cache"))[0].expires_at);
+    const before = await claimEnds();
+    expect((await failure(verify({ deadlineMs: 300 }))).attempts).toEqual([]);
+    await eventually(async () => expect(await claimEnds()).toBeGreaterThan(before));
+    const twin = failure(verify());
+    await verifier.sources.set("shop", { open: false });
+    answer({ outcome: "match" });
+    expect([(await first).outcome, (await twin).code, A.hits]).toEqual(["match", "SOURCE_CLOSED", 1]);
+  });
+
+  it("takes over the claim of a process that has died", async () => {
+    const { verify, database } = await cached(kind);
+    await verify();
+    await verify();
+    await database.sql(`UPDATE verimux_cache SET sealed = NULL, holder = 'dead', expires_at = ${Date.now() + 200}`);
+    expect((await Promise.all([verify(), verify(), verify()])).filter(({ cached }) => !cached)).toHaveLength(1);
+  });
+
   it("gives a router's answer back whole, and skips inputs that it cannot tell apart", async () => {
     const { url } = await freshDatabase(kind);
     const A = stub((input) => ({ input, at: new Date(0), big: 2n ** 70n }));
@@ -74,6 +109,15 @@ describe.each(DATABASES)("the cache on %s", (kind) => {
     await router.sources.set("geo", { weights: "A:1", cacheSeconds: 60 });
     const first = await router.call("geo", { a: 1, b: 2n });
     expect(await router.call("geo", { b: 2n, a: 1 })).toMatchObject({ value: first.value, cached: true });
+    (await router.call("geo", "new")).value.input = "changed by the caller";
+    expect(await router.call("geo", "new")).toMatchObject({ value: { input: "new" }, cached: true });
+    class Hidden {
+      toJSON() {
+        return "[redacted]";
+      }
+    }
+    await router.call("geo", { who: new Hidden() });
+    expect((await router.call("geo", { who: new Hidden() })).cached).toBe(false);
     await router.call("geo", new Set([1]));
     expect(await router.call("geo", new Set([2]))).toMatchObject({ value: { input: new Set([2]) }, cached: false });
   });

@@ -1,7 +1,7 @@
 import { getEventListeners } from "node:events";
 import { inspect } from "node:util";
 import { createRouter, createVerifier, ProviderError, VerimuxError } from "verimux";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { DATABASES, freshDatabase } from "../support/databases.js";
 import { eventually, failure, outcomes, PERSON, recordingLogger, setUp, stub } from "../support/verifier.js";
@@ -125,6 +125,16 @@ describe.each(DATABASES)("one call on %s", (kind) => {
     expect(await failure(verify())).toMatchObject({ code: "NO_PROVIDER", reasons: { A: "resting" } });
   });
 
+  it("keeps its last round for a provider that is still resting", async () => {
+    const { verify, A } = await setUp(kind, {
+      providers: { A: stub(), B: failing("unavailable", { billed: "no" }) },
+      source: ORDERED,
+    });
+    A.answer = () =>
+      A.hits === 1 ? Promise.reject(new ProviderError("throttled", { retryAfterMs: 900 })) : { outcome: "match" };
+    expect(await verify()).toMatchObject({ outcome: "match", provider: "A" });
+  });
+
   it("holds retries to a fifth of the calls in an outage", async () => {
     const { verify, A } = await setUp(kind, { providers: { A: failing("unavailable", { billed: "no" }) } });
     expect(await outcomes(500, () => verify())).toEqual({ ALL_FAILED: 500 });
@@ -205,6 +215,78 @@ describe.each(DATABASES)("one call on %s", (kind) => {
   });
 });
 
+describe("odd but plausible use", () => {
+  it("survives errors whose getters throw, a logger that rejects, and a subclass of ProviderError", async () => {
+    const nasty = () => Object.defineProperty(new Error(), "code", { get: () => JSON.parse("{") });
+    class NoBalance extends ProviderError {
+      name = "NoBalance";
+    }
+    const providers = {
+      A: { call: () => Promise.reject(nasty()) },
+      B: {
+        call() {
+          throw nasty();
+        },
+      },
+      C: stub(() => Promise.reject(new NoBalance("out_of_credit"))),
+      D: stub(),
+    };
+    const reject = () => Promise.reject(new Error());
+    const logger = { debug: reject, info: reject, warn: reject, error: reject };
+    const { verify } = await setUp("sqlite", { providers, logger, source: ORDERED });
+    expect(results(await verify())).toEqual(["A unavailable", "B unavailable", "C out_of_credit", "D ok"]);
+  });
+
+  it("sends a mobile that the request has as a getter", async () => {
+    const A = stub(({ mobile }) => ({ outcome: mobile ? "mismatch" : "match" }));
+    const { verifier } = await setUp("sqlite", { providers: { A } });
+    const request = Object.assign(Object.create({ mobile: "13800000000" }), { source: "shop", ...PERSON });
+    expect((await verifier.verify(request)).outcome).toBe("mismatch");
+  });
+
+  it("has room again for a caller that has just been answered", async () => {
+    const { verify } = await setUp("sqlite", { maxCalls: 1 });
+    for (let call = 0; call < 3; call++) expect((await verify()).outcome).toBe("match");
+  });
+
+  it("answers and closes under a test's fake timers", async () => {
+    const { verifier, verify } = await setUp("sqlite");
+    vi.useFakeTimers();
+    onTestFinished(() => vi.useRealTimers());
+    expect((await verify()).outcome).toBe("match");
+    vi.useRealTimers();
+    await verify();
+    expect(await verifier.usage.ledger()).toHaveLength(2);
+  });
+
+  it("keeps a router's input out of its schema's errors, and takes an asynchronous output schema", async () => {
+    const { url } = await freshDatabase();
+    const input = z.strictObject({ to: z.record(z.string(), z.string().max(3).transform(BigInt)) });
+    const output = z.string().refine(async (text) => text === "sent");
+    const router = await createRouter({
+      database: url,
+      input,
+      output,
+      idempotent: true,
+      providers: { A: stub(() => "no"), B: stub(() => "sent") },
+    });
+    onTestFinished(() => router.close());
+    await router.sources.set("sms", { weights: "A:1,B:1", ...ORDERED });
+    for (const bad of [{ to: { 13800000000: "long" } }, { to: { a: "张三" } }, { to: {}, 张三: 1 }]) {
+      const error = await failure(router.call("sms", bad));
+      expect(error.code).toBe("INVALID_INPUT");
+      expect(inspect(error, { depth: null })).not.toMatch(/13800000000|张三/);
+    }
+    expect(await router.call("sms", { to: {} })).toMatchObject({ value: "sent", provider: "B" });
+  });
+
+  it.each(["", "q", "q:"])("drops a reference that is the ID number in base64 after %j", async (prefix) => {
+    const reference = Buffer.from(`${prefix}${PERSON.idNumber}&`).toString("base64url");
+    const { verify } = await setUp("sqlite", { providers: { A: stub(() => ({ outcome: "match", reference })) } });
+    expect((await verify()).attempts[0]).not.toHaveProperty("reference");
+  });
+});
+
 describe("bad arguments", () => {
   it("names the field of a bad call, and pays nothing", async () => {
     const { verifier, verify, A, B } = await setUp("sqlite", { maxCalls: 2 });
@@ -231,6 +313,7 @@ describe("bad arguments", () => {
     [undefined, /expected object/],
     [{}, /providers/],
     [{ providers: { A: {} } }, /providers.A: must have call\(\)/],
+    [{ providers: { A: async () => ({ outcome: "match" }) } }, /providers.A: must be an adapter.*not a function/],
     [{ providers: { "A:1": stub() } }, /cannot hold ":"/],
     [{ providers: {}, channels: { ops: () => {} } }, /channels.ops: must have send\(\)/],
     [{ providers: {}, databse: "file:x.db" }, /"databse"/],

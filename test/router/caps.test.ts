@@ -1,3 +1,4 @@
+import { ProviderError } from "verimux";
 import { describe, expect, it } from "vitest";
 import { DATABASES } from "../support/databases.js";
 import { eventually, failure, outcomes, setUp, stub } from "../support/verifier.js";
@@ -49,6 +50,37 @@ describe.each(DATABASES)("caps on %s", (kind) => {
     A.release();
     A.release();
     expect(await ends).toEqual({ match: 2, NO_PROVIDER: 2 });
+  });
+
+  it("keeps its queue through a short rest of the provider", async () => {
+    const { verifier, verify, A } = await setUp(kind, { providers: { A: stub() } });
+    await verifier.providers.set("A", { maxConcurrent: 1 });
+    A.answer = () => (A.hits === 3 ? Promise.reject(new ProviderError("throttled")) : { outcome: "match" });
+    expect(await outcomes(20, () => verify())).toEqual({ match: 20 });
+  });
+
+  it("gives waiting calls to a provider that an edit adds", async () => {
+    const { verifier, verify, A, B } = await setUp(kind, {
+      providers: { A: held(), B: stub() },
+      source: { weights: "A:1" },
+    });
+    await verifier.providers.set("A", { maxConcurrent: 1, timeoutMs: 20_000 });
+    const ends = outcomes(4, () => verify());
+    await verifier.sources.set("shop", { weights: "A:1,B:1" });
+    await eventually(() => expect([A.hits, B.hits]).toEqual([1, 3]));
+    A.release();
+    expect(await ends).toEqual({ match: 4 });
+  });
+
+  it("does not pay for a call that has waited too long to be answered", async () => {
+    const A = stub(() => new Promise((resolve) => setTimeout(resolve, 600, { outcome: "match" })));
+    const { verifier, verify } = await setUp(kind, { providers: { A } });
+    await verifier.providers.set("A", { maxConcurrent: 1 });
+    await verify();
+    const [first, late] = [verify(), failure(verify({ deadlineMs: 1100 }))];
+    expect(await late).toMatchObject({ code: "OVERLOADED", attempts: [] });
+    await first;
+    expect(A.hits).toBe(2);
   });
 
   it("never sends more than max_per_second in any second", async () => {

@@ -75,11 +75,13 @@ function hasCheckCharacter(id: string): boolean {
 }
 
 function hasBirthDate(id: string): boolean {
-  const year = Number(id.slice(6, 10));
-  const month = Number(id.slice(10, 12)) - 1;
-  const born = Date.UTC(year, month, Number(id.slice(12, 14)));
-  // A day or month out of range spills into another month. China's date is ahead of UTC's.
-  return year >= 1800 && new Date(born).getUTCMonth() === month && born < Date.now() + DAY_MS;
+  const date = Number(id.slice(6, 14));
+  const [year, month, day] = [Math.floor(date / 10_000), Math.floor(date / 100) % 100, date % 100];
+  if (year < 1800 || month < 1 || month > 12 || day < 1) return false;
+  if (day <= 28 && year < 2020) return true;
+  const born = Date.UTC(year, month - 1, day);
+  // A day out of range spills into another month. China's date is ahead of UTC's.
+  return born < Date.UTC(year, month) && born < Date.now() + DAY_MS;
 }
 
 export function cleanIdNumber(typed: string): string | Refusal {

@@ -1,5 +1,5 @@
 import { sqltag as sql } from "@prisma/client/runtime/client";
-import { byKey, insertRows, lockRows } from "./bulk.js";
+import { insertRows, lockRows } from "./bulk.js";
 import type { Scope } from "./config.js";
 import type { Step } from "./dialect.js";
 import type { Session } from "./session.js";
@@ -11,8 +11,7 @@ export const counterId = (period: string, scope: Scope, name: string) => `${peri
 export const MAX_STEPS = 400;
 
 /** One statement, one round trip: takes every step, or none if a counter is missing or lacks room. */
-export async function takeSteps(session: Session, steps: Step[]): Promise<boolean> {
-  if (session.dialect.remote) steps.sort((a, b) => byKey(a.id, b.id));
+export async function takeSteps(session: Session, steps: readonly Step[]): Promise<boolean> {
   return (await session.run(session.dialect.takeSteps(steps))) === steps.length;
 }
 

@@ -143,13 +143,14 @@ export function createDialect(text: string): Dialect {
       const ids = steps.map(({ id }) => id);
       const list = marks(ids.length);
       const byId = (values: number[]) => `elt(field(id, ${list}), ${values.join(", ")})`;
-      // The count must come first. After a miss the update would otherwise still lock its rows, out of order.
+      // The subquery locks every row, with room or not. After a miss the update would otherwise lock the rest, out of
+      // order. As a join, the same statement takes twice as long.
       return {
-        sql: `UPDATE (SELECT count(*) room FROM verimux_counter FORCE INDEX (PRIMARY)
-            WHERE id IN (${list}) AND used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED) FOR UPDATE) l
-          STRAIGHT_JOIN verimux_counter FORCE INDEX (PRIMARY)
+        sql: `UPDATE verimux_counter FORCE INDEX (PRIMARY)
           SET used = greatest(0, used + CAST(${byId(steps.map(({ add }) => add))} AS SIGNED))
-          WHERE id IN (${list}) AND l.room = ${ids.length}`,
+          WHERE id IN (${list}) AND ${ids.length} = (SELECT room FROM (
+            SELECT sum(used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED)) room
+            FROM verimux_counter FORCE INDEX (PRIMARY) WHERE id IN (${list}) FOR UPDATE) locked)`,
         args: [...ids, ...ids, ...ids, ...ids],
       };
     },

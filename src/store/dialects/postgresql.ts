@@ -53,12 +53,12 @@ export function createDialect(text: string): Dialect {
   };
   const table = (name: string) => `"${given.schema}".verimux_${name}`;
 
+  // With no join in it, the server keeps one plan for this statement. Planning took as long as running it.
   const takeSteps = `
-    WITH room AS (
-      SELECT c.id, w.n FROM unnest($1::text[], $2::bigint[], $3::bigint[]) w (id, n, cap)
-      CROSS JOIN LATERAL (SELECT id FROM ${table("counter")} WHERE id = w.id AND used + w.n <= w.cap FOR UPDATE) c)
-    UPDATE ${table("counter")} c SET used = greatest(0, used + room.n) FROM room
-    WHERE c.id = ANY ($1) AND c.id = room.id AND (SELECT count(*) FROM room) = cardinality($1)`;
+    UPDATE ${table("counter")} SET used = greatest(0, used + ($2::bigint[])[array_position($1::text[], id)])
+    WHERE id = ANY ($1) AND cardinality($1) = (SELECT count(*) FROM (
+      SELECT 1 FROM ${table("counter")} WHERE id = ANY ($1) AND used <= ($3::bigint[])[array_position($1, id)]
+      ORDER BY id FOR UPDATE) locked)`;
   // Only this statement is named, since it is the one that runs for every batch of calls.
   let stepsName = given.pgbouncer
     ? undefined
@@ -127,7 +127,7 @@ export function createDialect(text: string): Dialect {
       ),
     takeSteps: (steps) => ({
       sql: takeSteps,
-      args: [steps.map(({ id }) => id), steps.map(({ add }) => add), steps.map(({ cap }) => cap)],
+      args: [steps.map(({ id }) => id), steps.map(({ add }) => add), steps.map(({ add, cap }) => cap - add)],
     }),
 
     tableExists: (name) =>

@@ -129,8 +129,10 @@ export function createDialect(url: string): Dialect {
     forUpdate: empty,
     byPrimaryKey: empty,
     oneOf: (values) => sql`IN (SELECT value FROM json_each(${JSON.stringify(values)}))`,
+    // Each row is parsed once into binary JSON, not once for each column.
     rows: (types, rows) =>
-      sql`SELECT ${raw(types.map((_, i) => `value ->> ${i}`).join(", "))} FROM json_each(${JSON.stringify(rows)}) WHERE true`,
+      sql`WITH r AS MATERIALIZED (SELECT jsonb(value) v FROM json_each(${JSON.stringify(rows)}))
+        SELECT ${raw(types.map((_, i) => `jsonb_extract(v, '$[${i}]')`).join(", "))} FROM r WHERE true`,
     onConflict: standardOnConflict,
     joinText: (column) => `group_concat(${column}, ' ')`,
     rowText: (columns, times) =>

@@ -53,7 +53,8 @@ async function fill({ over }, clock) {
 }
 
 async function idlePercent() {
-  await sleep(10_000);
+  // V8 gives memory back once, about half a minute after the load has ended.
+  await sleep(50_000);
   const before = process.cpuUsage();
   await sleep(IDLE_MS);
   const { user, system } = process.cpuUsage(before);

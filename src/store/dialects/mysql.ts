@@ -59,9 +59,11 @@ function tlsOf(given: z.infer<typeof parameters>, host: string) {
   };
 }
 
+/** The last setting is for MariaDB alone, which otherwise reads each row of a report twice. */
 const SESSION = `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
   SET autocommit = 1, innodb_lock_wait_timeout = 3, net_read_timeout = 3, group_concat_max_len = 1073741824,
-    sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'`;
+    sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'
+    /*M! , max_length_for_sort_data = 32768 */`;
 const DEADLOCK = "1213";
 
 /** `pieces[0] ? pieces[1] ? ...` for any number of values; the driver writes them into the text, escaped. */

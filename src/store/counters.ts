@@ -10,7 +10,7 @@ export const counterId = (period: string, scope: Scope, name: string) => `${peri
 /** Above this, one statement is slower than a transaction. */
 export const MAX_STEPS = 400;
 
-/** One statement, one round trip: takes every step, or none if a counter is missing or lacks room. */
+/** One round trip: takes every step, or none if a counter is missing or lacks room. */
 export async function takeSteps(session: Session, steps: readonly Step[]): Promise<boolean> {
   return (await session.run(session.dialect.takeSteps(steps))) === steps.length;
 }

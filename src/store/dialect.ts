@@ -77,7 +77,7 @@ export interface Dialect {
   rowText(columns: readonly string[], times: readonly string[]): string;
   /** One row that changes whenever any of these tables does, however it was edited. */
   fingerprint(tables: readonly string[]): Sql;
-  /** One statement that takes all the steps or none, and reports as many changed rows. */
+  /** One request that takes all the steps or none, and reports as many changed rows. */
   takeSteps(steps: readonly Step[]): Statement;
 
   /** Gives a row if `verimux_<name>` exists. */

@@ -102,7 +102,8 @@ describe.each(DATABASES)("migrations on %s", (kind) => {
     }
   });
 
-  test.runIf(kind === "postgresql")("create a schema that is missing, whatever its case", async () => {
+  if (kind !== "postgresql") return;
+  test("create a schema that is missing, whatever its case", async () => {
     const database = await freshDatabase(kind);
     const schema = `${new URL(database.url).searchParams.get("schema")}-Own`;
     await migrate({ database: changed(database.url, { parameters: { schema } }) });

@@ -114,12 +114,13 @@ export async function startProxy(url) {
   return proxy;
 }
 
-const isOneStatement = (request) => /verimux_[0-9a-f]{16}|JOIN verimux_counter FORCE/.test(request);
+const isOneStatement = (request) => /verimux_[0-9a-f]{16}|SET @room/.test(request);
 
 /** Tell the requests that commit each kind of write. */
 export const COMMITS = {
   oneStatement: isOneStatement,
   refund: (request) => isOneStatement(request) && /[" ]-1[",]/.test(request),
-  locked: (request, transaction) => request.includes("COMMIT") && transaction.includes("/provider/"),
+  locked: (request, transaction) =>
+    !isOneStatement(request) && request.includes("COMMIT") && transaction.includes("/provider/"),
   ledger: (request, transaction) => request.includes("COMMIT") && transaction.includes("verimux_ledger"),
 };

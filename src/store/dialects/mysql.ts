@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { PrismaMariaDb } from "@prisma/adapter-mariadb";
 import { raw, Sql, sqltag as sql } from "@prisma/client/runtime/client";
-import { type ConnectionConfig, createConnection, type Pool } from "mariadb";
+import { type ConnectionConfig, createConnection, type Pool, type QueryOptions, type UpsertResult } from "mariadb";
 import { z } from "zod";
 import type { Dialect, Link, Models } from "../dialect.js";
 import { PrismaClient } from "../generated/mysql/client.js";
@@ -70,6 +70,12 @@ const DEADLOCK = "1213";
 const placeholders = (text: string, values: readonly unknown[]) => new Sql(text.split("?"), values);
 const marks = (count: number) => "?, ".repeat(count).slice(0, -2);
 
+/** Several statements give a list of results, which unlike a list of rows has no `meta`. Their changed rows are summed. */
+function asOneResult(result: UpsertResult | UpsertResult[]): object {
+  if (!Array.isArray(result) || "meta" in result) return result;
+  return { affectedRows: result.reduce((sum, { affectedRows }) => sum + affectedRows, 0) };
+}
+
 export function createDialect(text: string): Dialect {
   const url = parseServerUrl(text);
   const named = [...url.searchParams].map(([name, value]) => [ALIASES.get(name) ?? name, value]);
@@ -97,8 +103,12 @@ export function createDialect(text: string): Dialect {
     const script = async (statements: string) => (await connection).query(statements);
     const open = async () => {
       await script(SESSION);
-      // The adapter takes anything with this method for a pool, and runs plain statements straight on it.
-      const single = Object.assign(await connection, { getConnection: () => connection });
+      const opened = await connection;
+      // The adapter takes anything with these methods for a pool, and runs plain statements straight on it.
+      const single = {
+        getConnection: () => connection,
+        query: (request: QueryOptions, values: unknown[]) => opened.query(request, values).then(asOneResult),
+      };
       return new PrismaMariaDb(single as unknown as Pool, { database, useTextProtocol: true }).connect();
     };
     return {
@@ -145,14 +155,16 @@ export function createDialect(text: string): Dialect {
       const ids = steps.map(({ id }) => id);
       const list = marks(ids.length);
       const byId = (values: number[]) => `elt(field(id, ${list}), ${values.join(", ")})`;
-      // The subquery locks every row, with room or not. After a miss the update would otherwise lock the rest, out of
-      // order. As a join, the same statement takes twice as long.
+      // A whole transaction in one packet. As a single statement, a join takes twice as long, and a subquery runs
+      // after the first row has been locked, which deadlocks while counters are being created.
       return {
-        sql: `UPDATE verimux_counter FORCE INDEX (PRIMARY)
+        sql: `BEGIN;
+          SET @room = (SELECT count(*) FROM verimux_counter FORCE INDEX (PRIMARY)
+            WHERE id IN (${list}) AND used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED) FOR UPDATE);
+          UPDATE verimux_counter FORCE INDEX (PRIMARY)
           SET used = greatest(0, used + CAST(${byId(steps.map(({ add }) => add))} AS SIGNED))
-          WHERE id IN (${list}) AND ${ids.length} = (SELECT room FROM (
-            SELECT sum(used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED)) room
-            FROM verimux_counter FORCE INDEX (PRIMARY) WHERE id IN (${list}) FOR UPDATE) locked)`,
+          WHERE @room = ${ids.length} AND id IN (${list});
+          COMMIT`,
         args: [...ids, ...ids, ...ids, ...ids],
       };
     },

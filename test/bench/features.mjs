@@ -1,4 +1,5 @@
 // The other features through the API: each kind of call against a plain one, and edits at two sizes.
+import { metrics, trace } from "@opentelemetry/api";
 import { ProviderError } from "verimux";
 import {
   DATABASES,
@@ -69,7 +70,20 @@ async function measure(kind, defer) {
   ];
 }
 
+/** All that a call asks of OpenTelemetry while no SDK is registered. */
+async function telemetryNanoseconds() {
+  const tracer = trace.getTracer("bench");
+  const million = () => {
+    for (let call = 0; call < 1e6; call++) {
+      if (!metrics.getMeterProvider() || tracer.startSpan("call").isRecording())
+        throw new Error("an SDK is registered");
+    }
+  };
+  return median((await interleave([million], elapsedMs))[0]);
+}
+
 export default async function run() {
+  console.log(`\nOpenTelemetry with no SDK: ${figure(await telemetryNanoseconds())} ns a call`);
   const columns = [];
   for (const kind of DATABASES) columns.push(await scoped((defer) => measure(kind, defer)));
   const rows = columns[0].map(([name], row) => [name, ...columns.map((column) => figure(column[row][1]))]);

@@ -1,5 +1,4 @@
 // What users assemble today: cockatiel, with rate-limiter-flexible for a source and a provider counter.
-import { setMaxListeners } from "node:events";
 import Database from "better-sqlite3";
 import { CountBreaker, circuitBreaker, handleAll, TimeoutStrategy, timeout, wrap } from "cockatiel";
 import Redis from "ioredis";
@@ -7,9 +6,6 @@ import mysql from "mysql2";
 import pg from "pg";
 import { RateLimiterMySQL, RateLimiterPostgres, RateLimiterRedis, RateLimiterSQLite } from "rate-limiter-flexible";
 import { LIMIT, PERSON, WEIGHTS } from "./support.mjs";
-
-// cockatiel listens on one shared signal for each call in flight.
-setMaxListeners(0);
 
 const OPTIONS = { points: LIMIT, duration: 86_400, tableName: "peer", clearExpiredByTimeout: false };
 

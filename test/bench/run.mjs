@@ -17,6 +17,9 @@ if (unset.length > 0) console.log(`Skipping the servers whose variable is not se
 
 for (const name of names) {
   const script = `import(${JSON.stringify(new URL(`${name}.mjs`, import.meta.url))}).then((bench) => bench.default())`;
-  const { status } = spawnSync(process.execPath, ["--eval", script], { stdio: "inherit" });
+  // cockatiel listens on one shared signal for each call in flight, which Node takes for a leak.
+  const { status } = spawnSync(process.execPath, ["--disable-warning=MaxListenersExceededWarning", "--eval", script], {
+    stdio: "inherit",
+  });
   if (status !== 0) process.exitCode = 1;
 }

@@ -1,5 +1,5 @@
-import { describe, expect, test } from "vitest";
-import { freshDatabase, SERVERS } from "../support/databases.js";
+import { expect, test } from "vitest";
+import { describeServers, freshDatabase } from "../support/databases.js";
 import { arrange, sharedWorkers } from "../support/processes.js";
 import { COMMITS, startProxy } from "../support/proxy.js";
 import { eventually } from "../support/verifier.js";
@@ -61,7 +61,7 @@ async function meet(database, { admin, vendors, used }, commit, fault, name) {
   expect(logged, name).toEqual(expect.arrayContaining(alerts.map(({ message }) => message)));
 }
 
-describe.each(SERVERS)("a commit in doubt on %s", (kind) => {
+describeServers("a commit in doubt on %s", (kind) => {
   test.each(Object.keys(COMMITS))("counts once if its request or reply is lost or late: %s", async (commit) => {
     const database = await freshDatabase(kind);
     const names = FAULTS.map((fault) => fault.replace(" ", "-"));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { webhookServer } from "../support/channel-servers.js";
-import { DATABASES, freshDatabase, SERVERS } from "../support/databases.js";
+import { DATABASES, describeServers, freshDatabase } from "../support/databases.js";
 import { arrange, startWorker, times } from "../support/processes.js";
 import { startProxy } from "../support/proxy.js";
 
@@ -28,7 +28,7 @@ describe.each(DATABASES)("a script on %s", (kind) => {
   });
 });
 
-describe.each(SERVERS)("a script whose %s has gone silent", (kind) => {
+describeServers("a script whose %s has gone silent", (kind) => {
   test("still ends, and close() says what it could not store", async () => {
     const database = await freshDatabase(kind);
     const hook = await webhookServer();

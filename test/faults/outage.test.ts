@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
-import { freshDatabase, SERVERS } from "../support/databases.js";
+import { expect, test } from "vitest";
+import { describeServers, freshDatabase } from "../support/databases.js";
 import { arrange, sharedWorkers } from "../support/processes.js";
 import { COMMITS, startProxy } from "../support/proxy.js";
 import { eventually } from "../support/verifier.js";
@@ -14,7 +14,7 @@ async function msUntilHit(vendor) {
 
 const hosts = sharedWorkers(2);
 
-describe.each(SERVERS)("%s goes away", (kind) => {
+describeServers("%s goes away", (kind) => {
   test.each([
     ["refusing connections", "refuse", false],
     ["into a black hole, and its old connections stay dead", "blackHole", false],

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { inspect, promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { every, parseSchedule } from "../../src/jobs/schedule.js";
-import { DATABASES, freshDatabase, SERVERS } from "../support/databases.js";
+import { DATABASES, describeServers, freshDatabase } from "../support/databases.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, failure, openVerifier, PERSON, setUp } from "../support/verifier.js";
 
@@ -48,7 +48,7 @@ describe.each(DATABASES)("jobs on %s", (kind) => {
   });
 });
 
-describe.each(SERVERS)("a node cut off from %s", (kind) => {
+describeServers("a node cut off from %s", (kind) => {
   it("has had its signal before the job starts elsewhere, and comes back", async () => {
     const database = await freshDatabase(kind);
     const proxy = await startProxy(database.url);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { migrate } from "verimux";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { lockCounters, readCounters, setCounters, takeSteps } from "../../src/store/counters.js";
-import { SERVERS } from "../support/databases.js";
+import { describeServers } from "../support/databases.js";
 import { times } from "../support/processes.js";
 import { openStore, watchedDatabase } from "./support.js";
 
@@ -12,7 +12,7 @@ const batch = fc.record({
   full: fc.option(fc.nat(2), { freq: 2 }),
 });
 
-describe.each(SERVERS)("counters on %s", (kind) => {
+describeServers("counters on %s", (kind) => {
   test("take all steps or none, with no deadlock, while some are full, missing or being created", async () => {
     const database = await watchedDatabase(kind);
     await migrate({ database: database.url });

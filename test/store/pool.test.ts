@@ -2,7 +2,7 @@ import { migrate } from "verimux";
 import { describe, expect, test, vi } from "vitest";
 import { lockCounters, readCounters, setCounters } from "../../src/store/counters.js";
 import { databaseNow } from "../../src/store/leases.js";
-import { DATABASES, freshDatabase, runSql, SERVERS } from "../support/databases.js";
+import { DATABASES, describeServers, freshDatabase, runSql } from "../support/databases.js";
 import { times } from "../support/processes.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, failure } from "../support/verifier.js";
@@ -55,7 +55,7 @@ describe.each(DATABASES)("the pool on %s", (kind) => {
   });
 });
 
-describe.each(SERVERS)("the pool on %s", (kind) => {
+describeServers("the pool on %s", (kind) => {
   test("runs a transaction again after a deadlock, which the server's own count shows", async () => {
     const database = await migrated(await watchedDatabase(kind));
     await database.sql("INSERT INTO verimux_counter (id) VALUES ('0'), ('1')");

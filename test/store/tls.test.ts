@@ -5,8 +5,8 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { TLSSocket } from "node:tls";
 import { schemaState } from "verimux";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { freshDatabase, SERVERS, temporaryFolder } from "../support/databases.js";
+import { expect, onTestFinished, test } from "vitest";
+import { describeServers, freshDatabase, temporaryFolder } from "../support/databases.js";
 import { arrange, startWorker } from "../support/processes.js";
 import { failure } from "../support/verifier.js";
 import { changed } from "./support.js";
@@ -80,8 +80,10 @@ async function behindTls({ kind, url }, name = "IP:127.0.0.1") {
   return (mode) => changed(url, { host: `127.0.0.1:${server.address().port}`, parameters: modes[kind][mode] });
 }
 
-describe.skipIf(spawnSync("openssl", ["version"]).error).each(SERVERS)("TLS to %s", (kind) => {
-  test("checks as much of the certificate as the URL asks", async () => {
+const withOpenssl = test.skipIf(spawnSync("openssl", ["version"]).error);
+
+describeServers("TLS to %s", (kind) => {
+  withOpenssl("checks as much of the certificate as the URL asks", async () => {
     const urlFor = await behindTls(await freshDatabase(kind), "DNS:other.invalid");
     const open = (mode) => schemaState({ database: urlFor(mode) });
     for (const mode of ["encrypt", "ca"]) expect(await open(mode)).toMatchObject({ version: 0 });
@@ -89,7 +91,7 @@ describe.skipIf(spawnSync("openssl", ["version"]).error).each(SERVERS)("TLS to %
     expect((await failure(open("full"))).message).toMatch(/does not match/);
   });
 
-  test("carries calls, and does not keep a script alive", async () => {
+  withOpenssl("carries calls, and does not keep a script alive", async () => {
     const database = await freshDatabase(kind);
     const { vendors, used } = await arrange(database, { sources: { shop: { weights: "A:1", dailyLimit: 5 } } });
     const script = await startWorker((await behindTls(database))("full"), { vendors });

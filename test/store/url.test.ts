@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { createAdmin, migrate, schemaState } from "verimux";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { databaseUrl } from "../../src/store/url.js";
-import { freshDatabase, SERVERS, temporaryFolder } from "../support/databases.js";
+import { describeServers, freshDatabase, SERVERS, temporaryFolder } from "../support/databases.js";
 import { times } from "../support/processes.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, failure, openVerifier, PERSON, recordingLogger, stub } from "../support/verifier.js";
@@ -75,7 +75,7 @@ test.each(["postgresql", "mysql"])("no piece of an unescaped password is in a %s
   }
 });
 
-describe.each(SERVERS)("a %s URL", (kind) => {
+describeServers("a %s URL", (kind) => {
   test("may hold any password, which is in no error or log line when the server goes away", async () => {
     const database = await freshDatabase(kind);
     await migrate({ database: database.url });

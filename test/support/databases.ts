@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
-import { createDatabase, runSql } from "./sql.mjs";
+import { describe, onTestFinished } from "vitest";
+import { createDatabase, runSql, SERVER_VARIABLES, SERVERS } from "./sql.mjs";
 
 export { DATABASES, runSql, SERVER_VARIABLES, SERVERS } from "./sql.mjs";
 
@@ -17,4 +17,10 @@ export async function freshDatabase(kind = "sqlite") {
   const { url, drop } = await createDatabase(kind);
   onTestFinished(drop);
   return { kind, url, sql: (text) => runSql(url, text) };
+}
+
+/** A suite for each database server. One with no URL is listed as skipped, since a file with no suite fails. */
+export function describeServers(title, suite) {
+  for (const kind of Object.keys(SERVER_VARIABLES))
+    describe.runIf(SERVERS.includes(kind))(title.replace("%s", kind), () => suite(kind));
 }

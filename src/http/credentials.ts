@@ -5,6 +5,8 @@ import { safeToken } from "../privacy.js";
 /** Shorter values, such as `v2`, `json` or `Bearer`, are no keys, and turn up in ordinary codes and references. */
 const MIN_LENGTH = 8;
 const BETWEEN_WORDS = /[\s"&,;<=>]+/;
+/** A path may hold a key, but its plain words, such as `verification`, turn up in a vendor's codes too. */
+const NO_PLAIN_WORD = /\d|.{20}/;
 
 /** What a request carried. */
 export interface Sent {
@@ -31,12 +33,10 @@ export function credentialsIn({ url, headers, values, text, requestId }: Sent): 
     value.split(BETWEEN_WORDS).forEach(add);
     if (/^basic /i.test(value)) Buffer.from(value.slice(6), "base64").toString().split(":").forEach(add);
   }
-  if (url.includes("@")) {
-    const { username, password } = new URL(url);
-    for (const part of [username, password]) add(querystring.unescape(part));
-  }
-  const queryAt = url.indexOf("?");
-  if (queryAt >= 0) new URLSearchParams(url.slice(queryAt)).forEach(add);
+  const { username, password, pathname, searchParams } = new URL(url);
+  const inPath = pathname.split(/[/:;=]/).filter((part) => NO_PLAIN_WORD.test(part));
+  for (const part of [username, password, ...inPath]) add(querystring.unescape(part));
+  searchParams.forEach(add);
   text?.split(BETWEEN_WORDS).forEach(add);
   JSON.stringify(values, (_, value) => add(value));
   return found;

@@ -124,20 +124,25 @@ describe("a code or reference", () => {
     expect(inspect(errors, { depth: null })).not.toContain(key);
   });
 
-  test("that echoes the password in the URL is dropped", async () => {
-    const { url } = await serve((_, response) => response.end(key));
+  test.each([
+    ["password", key, (url) => url.replace("//", `//me:${key}@`)],
+    ["path", "k3y0fmine", (url) => `${url}/v6/k3y0fmine/check`],
+    ["path, after a colon", "k3y0fmine", (url) => `${url}/app7:k3y0fmine/check`],
+    ["path, with no digit", "abcdefghijklmnopqrst", (url) => `${url}/abcdefghijklmnopqrst`],
+  ])("that echoes a key in the URL's %s is dropped", async (_, echoed, withKey) => {
+    const { url } = await serve((_, response) => response.end(echoed));
     const response = ({ body }) => ({ reference: body });
-    const provider = httpProvider({ url: url.replace("//", `//me:${key}@`), request: () => ({}), response });
+    const provider = httpProvider({ url: withKey(url), request: () => ({}), response });
     expect(await provider.call(person, context())).toEqual({});
   });
 
-  test("is kept when it shares only a short value or the request id with the request", async () => {
+  test("is kept when it shares only a short value, a word of the path or the request id with the request", async () => {
     const options = {
-      url: "/?v=1&format=json",
+      url: "/verification?v=1&format=json",
       headers: { authorization: `Bearer ${key}` },
       request: (_, { requestId }) => ({ json: { requestId, type: 100 } }),
     };
-    for (const reference of ["1", "json-1-100", "BEARER_EXPIRED", "request-1"]) {
+    for (const reference of ["1", "json-1-100", "BEARER_EXPIRED", "VERIFICATION_FAILED", "request-1"]) {
       expect(await mirrored({ ...options, response: () => ({ reference }) })).toEqual({ reference });
       const details = { code: reference, reference };
       await expect(mirrored({ ...options, response: failing(details) })).rejects.toMatchObject(details);

@@ -58,8 +58,8 @@ export async function createPeer(kind, url, defer, request = async () => ({ outc
     return { name, upTo: total, policy };
   });
   return {
-    async call() {
-      await limiter.consume("source");
+    async call(source = "source") {
+      await limiter.consume(source);
       const draw = Math.random() * total;
       const { name, policy } = providers.find(({ upTo }) => draw < upTo);
       await limiter.consume(name);

@@ -1,6 +1,7 @@
 // A large installation: 10,000 sources, and a million ledger rows made by real calls over 30 days.
 import { setTimeout as sleep } from "node:timers/promises";
 import { startConsole } from "verimux/console";
+import { createPeer } from "./peer.mjs";
 import {
   DATABASES,
   elapsedMs,
@@ -22,6 +23,8 @@ const [SOURCES, BUSY_SOURCES, ROWS, DAYS] = [10_000, 1000, 1_000_000, 30];
 const TOKEN = crypto.randomUUID();
 const IDLE_MS = 20_000;
 
+const anyOf = (count) => `s${Math.floor(Math.random() * count)}`;
+
 async function installation(kind, sources, defer, options) {
   const verifier = await limitedVerifier(await scratchDatabase(kind, defer), defer, {
     channels: { ops: { send() {} } },
@@ -32,7 +35,7 @@ async function installation(kind, sources, defer, options) {
     Array.from({ length: sources - 1 }, (_, i) => ({ name: `s${i}`, weights: "A:30,B:90,C:60", ...limits })),
   );
   const over = (count) => ({
-    call: () => verifier.verify({ source: `s${Math.floor(Math.random() * count)}`, ...PERSON }),
+    call: () => verifier.verify({ source: anyOf(count), ...PERSON }),
     settle: () => verifier.usage.ledger({ limit: 1 }),
   });
   return { verifier, over };
@@ -85,11 +88,23 @@ async function measure(kind, defer) {
   const idle = await idlePercent();
 
   const small = await installation(kind, 10, defer);
-  const sides = [small.over(9), large.over(9), large.over(SOURCES - 1)];
-  const [base, few, all] = await interleave(sides, (side) => rate(side, 64, 1000));
+  const peer = await createPeer(kind, await scratchDatabase(kind, defer), defer);
+  // A source's first call of the day makes its counters, on both sides. That is not what is timed here.
+  let next = 0;
+  const firstCalls = async () => {
+    while (next < SOURCES - 1) {
+      const source = `s${next++}`;
+      await Promise.all([large.verifier.verify({ source, ...PERSON }), peer.call(source)]);
+    }
+  };
+  await Promise.all(Array.from({ length: 64 }, firstCalls));
+  const sides = [small.over(9), large.over(9), large.over(SOURCES - 1), { call: () => peer.call(anyOf(SOURCES - 1)) }];
+  const [base, few, all, peers] = await interleave(sides, (side) => rate(side, 64, 1000));
   return {
     "Rate with calls from 9 sources, against a small installation (0.8x)": ratio(few, base),
     "Rate with calls from all 10,000, against a small installation": ratio(all, base),
+    "The same, calls a second": figure(median(all)),
+    "The same, against the peer with 10,000 sources": ratio(all, peers),
     "Idle, % of a core (2)": figure(idle),
     ...Object.fromEntries(Object.keys(reads).map((name, index) => [name, figure(median(times[index]))])),
   };

@@ -46,8 +46,8 @@ export class Lane {
     const intervalMs = this.channel.pace?.intervalMs ?? 0;
     const hold = (session: Session) => takeLease(session, this.#lease, holder, TURN_MS + intervalMs);
     const opened = await this.#database.write<{ work: T } | Turn>(async (session) => {
-      const turn = await hold(session);
-      if ("waitMs" in turn) return { ours: false, waitMs: turn.waitMs };
+      const waitMs = await hold(session);
+      if (waitMs > 0) return { ours: false, waitMs };
       const work = await steps.load(session);
       if (work !== undefined) return { work };
       await releaseLease(session, this.#lease, holder);

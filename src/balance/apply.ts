@@ -1,7 +1,7 @@
 import type { Mirror } from "../config/mirror.js";
 import type { Entry } from "../config/row.js";
 import { BUILT_IN } from "../jobs/types.js";
-import { readBalancesOf, writeBalances } from "../store/balance.js";
+import { readBalances, writeBalances } from "../store/balance.js";
 import { lockConfig, readRowTexts } from "../store/config.js";
 import type { Database } from "../store/database.js";
 import { appendHistory } from "../store/history.js";
@@ -27,7 +27,7 @@ export async function apply(session: Session, proposals: readonly Proposal[], by
   await lockConfig(session);
   const names = proposals.map(({ source }) => source.name);
   const unchanged = new Set(await readRowTexts(session, "source", { names }));
-  const stored = await readBalancesOf(session, names);
+  const stored = await readBalances(session, names);
   const changes = proposals.flatMap(({ source: { name, text, fields }, weights }) => {
     const last = stored.get(name);
     const before = last?.basis === fields.weights ? last.weights : fields.weights;

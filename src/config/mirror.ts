@@ -1,14 +1,7 @@
 import type { Logger } from "../log.js";
 import { keptAlive, Poller, Trouble } from "../poller.js";
-import {
-  type Balanced,
-  configFingerprint,
-  lockConfig,
-  readBalances,
-  readRowTexts,
-  readSnapshots,
-  type Scope,
-} from "../store/config.js";
+import { type Balanced, readBalances } from "../store/balance.js";
+import { configFingerprint, lockConfig, readRowTexts, readSnapshots, type Scope } from "../store/config.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import type { Patience, Session } from "../store/session.js";
 import { catchUp, readProviderNames } from "./journal.js";

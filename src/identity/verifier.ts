@@ -4,15 +4,13 @@ import { type CallInfo, type CallResult, type Service, startService } from "../r
 import { parseConfig } from "../validate.js";
 import { type IdentityProvider, identityInput, type Outcome } from "./input.js";
 
-/** Only `providers` is required. Weights and limits are not options: they are rows in the database. */
-/** Options of `createVerifier`. Unknown keys are refused. */
+/** Only `providers` is required, and unknown keys are refused. Weights and limits are rows in the database. */
 export interface VerifierOptions extends EngineOptions {
   /** Adapters, under the names that weights use. */
   providers: Readonly<Record<string, IdentityProvider>>;
 }
 
 /** A person's details as they were typed. They are cleaned, or refused, before anything is paid. */
-/** The person to check, as typed: the values are cleaned before they are sent. */
 export interface VerifyRequest {
   /** The name of the calling source's row. */
   source: string;
@@ -23,13 +21,11 @@ export interface VerifyRequest {
 }
 
 /** A verdict, with who gave it and the attempts that it took. */
-/** A vendor's answer, and how it was come by. */
 export interface VerifyResult extends CallInfo {
   outcome: Outcome;
 }
 
 /** Checks people, and manages the rows behind that. Make one for the process, and `close()` it at the end. */
-/** Make one for each process, and `close()` it on shutdown. */
 export interface Verifier extends Service {
   /** Checks a name against an ID number. A failure is never an outcome: it rejects with a `VerimuxError`. */
   verify(request: VerifyRequest, options?: CallOptions): Promise<VerifyResult>;

@@ -1,13 +1,18 @@
-import { sqltag as sql } from "@prisma/client/runtime/client";
+import { empty, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
-import type { Balanced } from "./config.js";
 import type { Session } from "./session.js";
 
-/** Those of these sources that have balanced weights. */
-export async function readBalancesOf(session: Session, sources: readonly string[]): Promise<Map<string, Balanced>> {
+export interface Balanced {
+  /** The operator's weights that these were made from. */
+  basis: string;
+  weights: string;
+}
+
+/** The sources that have balanced weights. With `sources`, only among those. */
+export async function readBalances(session: Session, sources?: readonly string[]): Promise<Map<string, Balanced>> {
   const { table, oneOf } = session.dialect;
   const rows = await session.query(
-    sql`SELECT source, basis, weights FROM ${table("balance")} WHERE source ${oneOf(sources)}`,
+    sql`SELECT source, basis, weights FROM ${table("balance")} ${sources ? sql`WHERE source ${oneOf(sources)}` : empty}`,
   );
   return new Map(rows.map(([source, basis, weights]) => [`${source}`, { basis: `${basis}`, weights: `${weights}` }]));
 }

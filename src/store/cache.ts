@@ -1,4 +1,4 @@
-import { sqltag as sql } from "@prisma/client/runtime/client";
+import { raw, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
 
@@ -25,7 +25,7 @@ function rowOf([storedAt, expiresAt, sealed, holder]: unknown[]): CacheRow {
 export async function readCache(session: Session, ids: readonly string[]): Promise<Map<string, CacheRow>> {
   const { dialect } = session;
   const rows = await session.query(
-    sql`SELECT id, stored_at, expires_at, sealed, holder FROM ${dialect.table("cache")} WHERE id ${dialect.oneOf(ids)}`,
+    sql`SELECT id, ${raw(SELECTED)} FROM ${dialect.table("cache")} WHERE id ${dialect.oneOf(ids)}`,
   );
   return new Map(rows.map(([id, ...values]) => [String(id), rowOf(values)]));
 }

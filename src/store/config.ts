@@ -137,16 +137,3 @@ export function writeSnapshots(session: Session, scope: Scope, snapshots: readon
   const conflict = { key: ["scope", "name"], update: ["fields"] };
   return insertRows(session, "snapshot", { scope: "text", name: "text", fields: "text" }, rows, conflict);
 }
-
-export interface Balanced {
-  /** The operator's weights that these were made from. */
-  basis: string;
-  weights: string;
-}
-
-export async function readBalances(session: Session): Promise<Map<string, Balanced>> {
-  const rows = await session.query(sql`SELECT source, basis, weights FROM ${session.dialect.table("balance")}`);
-  return new Map(
-    rows.map(([source, basis, weights]) => [String(source), { basis: String(basis), weights: String(weights) }]),
-  );
-}

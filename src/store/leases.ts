@@ -17,18 +17,15 @@ export async function lock(
   return { holder: String(holder), expiresAt: Number(expiresAt), token: Number(token) };
 }
 
-export type Turn = { token: number; now: number } | { waitMs: number };
-
-/** Inside a transaction: takes or extends a lease, or says how long it is still somebody else's. */
-export async function takeLease(session: Session, name: string, holder: string, forMs: number): Promise<Turn> {
+/** Inside a transaction: takes or extends a lease and gives 0, or gives the ms for which it is somebody else's. */
+export async function takeLease(session: Session, name: string, holder: string, forMs: number): Promise<number> {
   // Asked for first, since that may restart the transaction, and on MySQL undoing a new row deadlocks its waiters.
   const { models } = session;
   const held = await lock(session, name);
   const now = await databaseNow(session);
-  if (held.holder !== holder && held.expiresAt > now) return { waitMs: held.expiresAt - now };
-  const token = held.token + Number(held.holder !== holder);
-  await models.lease.updateMany({ where: { name }, data: { holder, expiresAt: now + forMs, token } });
-  return { token, now };
+  if (held.holder !== holder && held.expiresAt > now) return held.expiresAt - now;
+  await models.lease.updateMany({ where: { name }, data: { holder, expiresAt: now + forMs } });
+  return 0;
 }
 
 /** Inside a transaction: gives a lease up. Nobody can take it for another `afterMs`. */

@@ -1,5 +1,5 @@
-// Generates one Prisma client for each database from models.prisma, with no engine download, and embeds the
-// migrations as a module, so that they survive a bundler.
+// Generates one Prisma client for each database from models/, with no engine download, and embeds the migrations as a
+// module, so that they survive a bundler. The tables come from migrations/, and every BigInt time is epoch milliseconds.
 import { execFile } from "node:child_process";
 import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
@@ -9,7 +9,15 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 const cli = createRequire(import.meta.url).resolve("prisma/build/index.js");
-const models = await readFile(new URL("models.prisma", import.meta.url), "utf8");
+
+/** The texts of a folder's files by name, in order. */
+async function readFolder(path) {
+  const home = new URL(path, import.meta.url);
+  const names = (await readdir(home)).sort();
+  return Promise.all(names.map(async (name) => ({ name, text: await readFile(new URL(name, home), "utf8") })));
+}
+
+const models = (await readFolder("models/")).map(({ text }) => text).join("\n");
 const folder = await mkdtemp(join(tmpdir(), "verimux-prisma-"));
 // Generating never runs the schema engine, but Prisma downloads it unless this names a file that exists.
 const env = { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: "1" };
@@ -34,9 +42,12 @@ generator client {
 }
 
 async function migrationsOf(provider) {
-  const home = new URL(`migrations/${provider}/`, import.meta.url);
-  const files = (await readdir(home)).filter((file) => file.endsWith(".sql")).sort();
-  return [provider, await Promise.all(files.map((file) => readFile(new URL(file, home), "utf8")))];
+  const versions = [];
+  for (const { name, text } of await readFolder(`migrations/${provider}/`)) {
+    const index = Number.parseInt(name, 10) - 1;
+    versions[index] = versions[index] ? `${versions[index]}\n${text}` : text;
+  }
+  return [provider, versions];
 }
 
 try {

@@ -4,7 +4,7 @@ import type { Logger } from "./log.js";
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** Logs the start and the end of a run of failures, not each one. */
-export class Trouble {
+export class FailureLog {
   readonly #logger: Logger;
   readonly #task: string;
   #failing = false;
@@ -33,15 +33,15 @@ export class Trouble {
 /** Repeats background work, one run at a time, without keeping the process alive. */
 export class Poller {
   readonly #work: () => Promise<void>;
-  readonly #trouble: Trouble;
+  readonly #failures: FailureLog;
   readonly #timer: NodeJS.Timeout;
   #running: Promise<void> | undefined;
   #again = false;
   #stopped = false;
 
-  constructor(everyMs: number, trouble: Trouble, work: () => Promise<void>) {
+  constructor(everyMs: number, failures: FailureLog, work: () => Promise<void>) {
     this.#work = work;
-    this.#trouble = trouble;
+    this.#failures = failures;
     this.#timer = setTimeout(() => void this.run(), everyMs).unref();
   }
 
@@ -62,8 +62,8 @@ export class Poller {
     do {
       this.#again = false;
       await this.#work().then(
-        () => this.#trouble.worked(),
-        (error) => this.#stopped || this.#trouble.failed(error),
+        () => this.#failures.worked(),
+        (error) => this.#stopped || this.#failures.failed(error),
       );
     } while (this.#again && !this.#stopped);
     this.#running = undefined;

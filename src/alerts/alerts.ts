@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { ConfigCache } from "../config/cache.js";
 import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
-import type { Mirror } from "../config/mirror.js";
 import { paging } from "../config/table.js";
 import { addDeliveries, readAlerts, readChannels, readDeliveries } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
@@ -10,7 +10,7 @@ import { invalid, parseConfig } from "../validate.js";
 import { ALERT_TYPES, type Alert, type AlertType, type Contact } from "./alert.js";
 import type { Lane } from "./lane.js";
 import { type Outbox, TRY_FOR_MS } from "./outbox.js";
-import { type Recorder, reviveAlert } from "./recorder.js";
+import { type AlertRecorder, reviveAlert } from "./recorder.js";
 
 /** How one alert stands with one channel. */
 export interface Delivery {
@@ -122,11 +122,11 @@ async function prove(lane: Lane, alert: Alert): Promise<string | null> {
 
 export function createAlerts(parts: {
   database: Database;
-  mirror: Mirror;
-  recorder: Recorder;
+  config: ConfigCache;
+  recorder: AlertRecorder;
   outbox: Outbox;
 }): Alerts {
-  const { database, mirror, recorder, outbox } = parts;
+  const { database, config, recorder, outbox } = parts;
   return {
     async list(options) {
       const { type, ...filter } = parseConfig(listOptions, options, "options");
@@ -158,7 +158,7 @@ export function createAlerts(parts: {
       if (channel !== undefined && lanes.length === 0) throw refuse("channel", "this process has no such channel");
       const scope = provider === undefined ? "source" : "provider";
       const name = provider ?? source;
-      const entry = name === undefined ? { name: "verimux", fields: DEFAULTS.source } : mirror.rows[scope].get(name);
+      const entry = name === undefined ? { name: "verimux", fields: DEFAULTS.source } : config.rows[scope].get(name);
       if (!entry) throw refuse(scope, `no ${scope} has that name`);
       const fields = { ...entry.fields };
       fields.contactName = contact?.name ?? fields.contactName;

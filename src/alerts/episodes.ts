@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Mirror } from "../config/mirror.js";
+import type { ConfigCache } from "../config/cache.js";
 import type { Entry } from "../config/row.js";
 import type { HealthChange } from "../health/health.js";
 import { readAlerts, readSubjects, retireSubjects } from "../store/alerts.js";
@@ -8,7 +8,7 @@ import type { Database } from "../store/database.js";
 import { databaseNow } from "../store/leases.js";
 import type { Session } from "../store/session.js";
 import { DAY_MS } from "../time.js";
-import type { Decision, Draft, Recorder } from "./recorder.js";
+import type { AlertRecorder, Decision, Draft } from "./recorder.js";
 
 /** An episode with no end on record is over after this long: the process that saw it may have died. */
 const EPISODE_MS = 3_600_000;
@@ -52,7 +52,7 @@ function decide(change: HealthChange, entry: Entry<"provider">): Decision {
 }
 
 /** Turns one process's view of a provider into alerts that come once an episode, whichever process sees it first. */
-export function noteHealth(recorder: Recorder, change: HealthChange, entry: Entry<"provider">): void {
+export function noteHealth(recorder: AlertRecorder, change: HealthChange, entry: Entry<"provider">): void {
   recorder.consider(`${change.type === "parked" ? "account" : "health"}/${entry.name}`, decide(change, entry));
 }
 
@@ -60,7 +60,12 @@ const INVALID = "invalid\t";
 const rowTopic = (scope: Scope, name: string) => `${INVALID}${digest(`${scope}/${name}`)}\t`;
 
 /** One alert for each way in which SQL has broken a row, however many processes and restarts see it, until it is mended. */
-export function noteValidity(recorder: Recorder, scope: Scope, name: string, entry: Entry<Scope> | undefined): void {
+export function noteValidity(
+  recorder: AlertRecorder,
+  scope: Scope,
+  name: string,
+  entry: Entry<Scope> | undefined,
+): void {
   const topic = rowTopic(scope, name);
   if (!entry?.issues.length) {
     recorder.consider(
@@ -75,11 +80,11 @@ export function noteValidity(recorder: Recorder, scope: Scope, name: string, ent
 }
 
 /** At the start, for rows that were mended while no process was there to see it. */
-export async function forgetMended(database: Database, mirror: Mirror): Promise<void> {
+export async function forgetMended(database: Database, config: ConfigCache): Promise<void> {
   const open = await database.read((session) => readSubjects(session, INVALID));
   if (open.length === 0) return;
   const invalid = (["source", "provider"] as const).flatMap((scope) =>
-    [...mirror.rows[scope].values()].filter(({ issues }) => issues.length > 0).map(({ name }) => rowTopic(scope, name)),
+    [...config.rows[scope].values()].filter(({ issues }) => issues.length > 0).map(({ name }) => rowTopic(scope, name)),
   );
   const topics = new Set(invalid);
   const mended = open.filter((subject) => !topics.has(subject.slice(0, subject.lastIndexOf("\t") + 1)));

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../log.js";
-import { Poller, Trouble } from "../poller.js";
+import { FailureLog, Poller } from "../poller.js";
 import {
   addChannels,
   type DueDelivery,
@@ -37,7 +37,7 @@ export class Outbox {
   readonly backlog = new Map<string, number>();
   readonly #database: Database;
   readonly #logger: Logger;
-  readonly #trouble: Trouble;
+  readonly #failures: FailureLog;
   readonly #closing = new AbortController();
   readonly #since = new Map<string, number>();
   readonly #draining = new Map<Lane, Promise<void>>();
@@ -52,7 +52,7 @@ export class Outbox {
     );
     this.#database = database;
     this.#logger = logger;
-    this.#trouble = new Trouble(logger, "deliver alerts");
+    this.#failures = new FailureLog(logger, "deliver alerts");
   }
 
   async start(): Promise<void> {
@@ -63,7 +63,7 @@ export class Outbox {
       return readChannels(session);
     });
     for (const name of names) this.#since.set(name, (known.get(name) ?? 0) - TRY_FOR_MS);
-    this.#poller = new Poller(POLL_MS, this.#trouble, () => this.#poll());
+    this.#poller = new Poller(POLL_MS, this.#failures, () => this.#poll());
     this.wake();
   }
 
@@ -100,7 +100,7 @@ export class Outbox {
       this.#since.set(lane.name, now - COMMIT_LAG_MS);
       if (!(state.fresh || state.due) || this.#draining.has(lane)) continue;
       const draining = this.#drain(lane)
-        .catch((error) => void (this.#closing.signal.aborted || this.#trouble.failed(error)))
+        .catch((error) => void (this.#closing.signal.aborted || this.#failures.failed(error)))
         .finally(() => this.#draining.delete(lane));
       this.#draining.set(lane, draining);
     }

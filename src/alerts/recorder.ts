@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers";
 import type { Entry } from "../config/row.js";
 import type { Emitter } from "../events.js";
 import type { Logger } from "../log.js";
-import { Poller, Trouble } from "../poller.js";
+import { FailureLog, Poller } from "../poller.js";
 import { insertAlerts } from "../store/alerts.js";
 import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
@@ -52,7 +52,7 @@ export interface RecorderContext {
 }
 
 /** Stores each alert once across all processes. */
-export class Recorder {
+export class AlertRecorder {
   readonly #context: RecorderContext;
   readonly #poller: Poller;
   /** Kept until the database has them. A key holds at most one, so an outage cannot grow this without bound. */
@@ -60,7 +60,7 @@ export class Recorder {
 
   constructor(context: RecorderContext) {
     this.#context = context;
-    this.#poller = new Poller(RETRY_MS, new Trouble(context.logger, "record alerts"), () => this.#decide());
+    this.#poller = new Poller(RETRY_MS, new FailureLog(context.logger, "record alerts"), () => this.#decide());
   }
 
   compose({ type, scope, entry: { name, fields }, facts }: Omit<Draft, "subject">): Alert {

@@ -6,9 +6,9 @@ import type { Database } from "../store/database.js";
 import { readHistory } from "../store/history.js";
 import type { Session } from "../store/session.js";
 import { invalid, parseConfig } from "../validate.js";
+import type { ConfigCache } from "./cache.js";
 import { DEFAULTS, type FieldsOf, line, NAME_SCHEMAS, weightsOf } from "./fields.js";
 import { catchUp, journal, readEntries, readProviderNames } from "./journal.js";
-import type { Mirror } from "./mirror.js";
 import { type Entry, providersOf, publicRow, resolveRow, unknownProviders, versionOf } from "./row.js";
 import {
   batchOptions,
@@ -22,7 +22,7 @@ import {
 
 export interface EditorContext {
   database: Database;
-  mirror: Mirror;
+  config: ConfigCache;
   now: () => number;
   /** The providers that this process has adapters for. */
   adapterNames: ReadonlySet<string>;
@@ -52,7 +52,7 @@ function sourceIssues(patch: Patch, changed: string[], isNew: boolean, usable: (
 }
 
 export function createTable<S extends Scope>(scope: S, context: EditorContext): Table<S> {
-  const { database, mirror, now } = context;
+  const { database, config, now } = context;
   const fieldsSchema = patchSchema(scope);
   const nameSchema = z.object({ name: NAME_SCHEMAS[scope as Scope] });
   const batchSchema = z.array(fieldsSchema.extend(nameSchema.shape));
@@ -114,11 +114,11 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
       await journal(session, scope, transitions, { by, at: now() });
       return { changes, written };
     });
-    for (const entry of written) mirror.accept(scope, entry.name, entry);
+    for (const entry of written) config.accept(scope, entry.name, entry);
     // A source may name a provider that another process made a moment ago.
     const unseen = (entry: Entry<Scope>) =>
-      "weights" in entry.fields && providersOf(entry.fields).some((name) => !mirror.rows.provider.has(name));
-    if (written.some(unseen)) await mirror.refresh();
+      "weights" in entry.fields && providersOf(entry.fields).some((name) => !config.rows.provider.has(name));
+    if (written.some(unseen)) await config.refresh();
     return { changes, written };
   }
 
@@ -157,8 +157,8 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
     },
 
     async list() {
-      await mirror.refresh();
-      const rows: Map<string, Entry<S>> = mirror.rows[scope];
+      await config.refresh();
+      const rows: Map<string, Entry<S>> = config.rows[scope];
       return Array.from(rows.values(), (entry) => publicRow(entry)).sort((a, b) => byKey(a.name, b.name));
     },
 
@@ -175,7 +175,7 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
         await journal(session, scope, [{ name, before: entry.snapshot, after: null }], { by, at: now() });
         return true;
       });
-      mirror.accept(scope, name, undefined);
+      config.accept(scope, name, undefined);
       return removed;
     },
 
@@ -185,8 +185,8 @@ export function createTable<S extends Scope>(scope: S, context: EditorContext): 
         scope,
         name: parseConfig(anyName.optional(), name, "name"),
       };
-      await mirror.refresh();
-      await mirror.record();
+      await config.refresh();
+      await config.record();
       const rows = await database.read((session) => readHistory(session, filter));
       return rows.map(
         ({ at, before, after, ...row }) =>

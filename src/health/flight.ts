@@ -1,5 +1,5 @@
 import type { AttemptResult } from "../errors.js";
-import type { Ticket } from "./types.js";
+import type { TrackedAttempt } from "./types.js";
 
 /** Whoever follows an attempt. */
 export interface FlightOwner {
@@ -8,7 +8,7 @@ export interface FlightOwner {
 }
 
 /** One attempt: the router's ticket, and all that health remembers of it. */
-export class Flight implements Ticket {
+export class Flight implements TrackedAttempt {
   /** Its place among the provider's attempts in the order of sending, from 1; 0 until it is sent. */
   position = 0;
   sentAt = 0;

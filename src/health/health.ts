@@ -3,7 +3,7 @@ import { Tracker } from "./tracker.js";
 import type { HealthChange, ProviderHealth } from "./types.js";
 import { Witnesses } from "./witnesses.js";
 
-export type { HealthChange, HealthReport, ProviderHealth, Standing, Ticket } from "./types.js";
+export type { HealthChange, HealthReport, ProviderHealth, Standing, TrackedAttempt } from "./types.js";
 
 /** The health of every provider in this process, learnt from real traffic alone. It has no timers and does no I/O. */
 export class Health {

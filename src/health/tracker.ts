@@ -5,7 +5,7 @@ import { Episode } from "./episode.js";
 import { Flight, type FlightOwner } from "./flight.js";
 import { Hold } from "./hold.js";
 import { Illness, Ramp } from "./recovery.js";
-import type { HealthChange, HealthReport, ProviderHealth, Sickness, Standing, Ticket } from "./types.js";
+import type { HealthChange, HealthReport, ProviderHealth, Sickness, Standing, TrackedAttempt } from "./types.js";
 import type { Witnesses } from "./witnesses.js";
 
 /** What one answer weighs in the recent latency. */
@@ -48,7 +48,7 @@ export class Tracker implements ProviderHealth, FlightOwner {
     return this.#sick?.probes.isDue(now, this.shared.claims) === false ? "sick" : "healthy";
   }
 
-  claim(now: number, lastResort: boolean): Ticket | undefined {
+  claim(now: number, lastResort: boolean): TrackedAttempt | undefined {
     const ramp = this.#illness?.ramp;
     if (!lastResort && (ramp?.hasRoom === false || this.#detector.isSwamped(now))) return undefined;
     const flight = new Flight(this, ++this.shared.claims);

@@ -32,7 +32,7 @@ export interface ProviderHealth {
   /** Also `"healthy"` when a probe is due and unclaimed. */
   standing(now: number): Standing;
   /** Call at once after a pick. While ramping up it may turn the call away, but never a last resort. */
-  claim(now: number, lastResort: boolean): Ticket | undefined;
+  claim(now: number, lastResort: boolean): TrackedAttempt | undefined;
   /** Its row was edited: un-park it. */
   free(): void;
   /** Recent typical latency. */
@@ -41,7 +41,7 @@ export interface ProviderHealth {
 }
 
 /** One attempt, from the pick to its end. */
-export interface Ticket {
+export interface TrackedAttempt {
   /** The request leaves now. */
   sent(now: number): void;
   /** Call exactly once; with `"cancelled"` if it was never sent. */

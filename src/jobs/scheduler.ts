@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";
-import { atMost, Poller, Trouble } from "../poller.js";
+import { atMost, FailureLog, Poller } from "../poller.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import { addJobs, BRIEF, readJobs, writeAlone } from "../store/jobs.js";
 import { type NewNode, type Pulse, readPulse, renewNode } from "../store/nodes.js";
@@ -66,7 +66,7 @@ export class Scheduler {
       // Runs that end together share a statement.
       ended: () => this.#wakeAt(0),
     });
-    this.#poller = new Poller(leaseMs, new Trouble(logger, "coordinate jobs"), () => this.#tick());
+    this.#poller = new Poller(leaseMs, new FailureLog(logger, "coordinate jobs"), () => this.#tick());
     this.#tellAt = performance.now() + SETTLING * leaseMs;
     this.#wakeAt(this.#tellAt);
   }

@@ -4,7 +4,7 @@ import type { Table } from "../config/table.js";
 import type { Events } from "../events.js";
 import { createJobsAdmin } from "../jobs/status.js";
 import type { JobsAdmin } from "../jobs/types.js";
-import type { Usage } from "../quota/usage.js";
+import type { Usage } from "../limits/usage.js";
 import { Database } from "../store/database.js";
 import { databaseUrl } from "../store/url.js";
 import { parseConfig } from "../validate.js";

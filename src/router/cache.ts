@@ -1,9 +1,9 @@
 import { clearInterval, setImmediate, setInterval } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "../config/row.js";
+import { PATIENCE_MS } from "../limits/quota.js";
 import type { Logger } from "../log.js";
-import { atMost, Trouble } from "../poller.js";
-import { PATIENCE_MS } from "../quota/quota.js";
+import { atMost, FailureLog } from "../poller.js";
 import { type CacheRow, lockCache, readCache, writeCache } from "../store/cache.js";
 import type { Database } from "../store/database.js";
 import { Seal } from "./seal.js";
@@ -40,8 +40,8 @@ export class Cache {
   readonly #database: Database;
   readonly #secret: string | undefined;
   readonly #now: () => number;
-  readonly #trouble: Trouble;
-  readonly #unusable: Trouble;
+  readonly #failures: FailureLog;
+  readonly #unusable: FailureLog;
   #visits: Visit[] = [];
   #running = false;
 
@@ -49,8 +49,8 @@ export class Cache {
     this.#database = database;
     this.#secret = secret;
     this.#now = now;
-    this.#trouble = new Trouble(logger, "reach the cache");
-    this.#unusable = new Trouble(logger, "cache answers");
+    this.#failures = new FailureLog(logger, "reach the cache");
+    this.#unusable = new FailureLog(logger, "cache answers");
   }
 
   slot(source: Entry<"source">, input: unknown, holder: string): Slot | undefined {
@@ -144,9 +144,9 @@ export class Cache {
             visits.filter(({ id }) => changing.has(id)),
             [...changing],
           );
-        this.#trouble.worked();
+        this.#failures.worked();
       } catch (error) {
-        this.#trouble.failed(error);
+        this.#failures.failed(error);
         for (const { done } of visits) done(undefined);
       }
     }

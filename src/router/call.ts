@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Span } from "@opentelemetry/api";
 import type { Entry } from "../config/row.js";
 import { type Attempt, VerimuxError } from "../errors.js";
-import { type Account, accountOf } from "../quota/account.js";
+import { type Account, accountOf } from "../limits/account.js";
 import { onAbort } from "./abort.js";
 import type { Answer, Slot } from "./cache.js";
 import type { Engine } from "./engine.js";
@@ -75,13 +75,13 @@ export class Call implements Caller {
   /** The caller may be answered earlier. This ends when nothing of the call is left to tidy up. */
   async run(): Promise<void> {
     if (this.#ending) return;
-    const { cache, quota, budget, mirror } = this.#engine;
+    const { cache, quota, budget, config } = this.#engine;
     const caching = this.#row.fields.cacheSeconds && !quota.away;
     const slot = caching ? cache.slot(this.#row, this.input, this.requestId) : undefined;
     if (slot) {
       const { answer, stalledMs } = await slot.enter(this.#signal);
       // If the source was closed meanwhile, the search will say so.
-      if (answer && mirror.rows.source.get(this.source)?.fields.open) return this.#settle(answer, true);
+      if (answer && config.rows.source.get(this.source)?.fields.open) return this.#settle(answer, true);
       this.#slot = slot;
       this.#waitedMs = stalledMs;
     }
@@ -135,7 +135,7 @@ export class Call implements Caller {
       const { name } = choice.target;
       search.exclude(name, "tried");
 
-      const row = engine.mirror.rows.source.get(this.source) ?? this.#row;
+      const row = engine.config.rows.source.get(this.source) ?? this.#row;
       const source = this.#held ? undefined : accountOf("source", row, choice.at);
       const verdict = await engine.quota.reserve(source, choice.account, this.#waitedMs);
       const now = performance.now();

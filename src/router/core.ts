@@ -1,17 +1,17 @@
 import type { z } from "zod";
 import { forgetMended, noteHealth, noteValidity } from "../alerts/episodes.js";
 import { Outbox } from "../alerts/outbox.js";
-import { Recorder } from "../alerts/recorder.js";
+import { AlertRecorder } from "../alerts/recorder.js";
+import { ConfigCache } from "../config/cache.js";
 import { type EditorContext, registerAdapters } from "../config/editor.js";
-import { Mirror } from "../config/mirror.js";
 import { Emitter } from "../events.js";
 import { Health } from "../health/health.js";
+import { Quota } from "../limits/quota.js";
+import { createUsage, type Usage } from "../limits/usage.js";
+import { CounterWriter } from "../limits/writer.js";
 import { defaultLogger, guarded, type Logger } from "../log.js";
 import { atMost, keptAlive } from "../poller.js";
-import { Ledger } from "../quota/ledger.js";
-import { Quota } from "../quota/quota.js";
-import { createUsage, type Usage } from "../quota/usage.js";
-import { CounterWriter } from "../quota/writer.js";
+import { Ledger } from "../records/ledger.js";
 import type { Database } from "../store/database.js";
 import { migrateSchema } from "../store/migrate.js";
 import type { adminOptions } from "./options.js";
@@ -34,8 +34,8 @@ export class Core implements EditorContext {
   readonly now: () => number;
   readonly logger: Logger;
   readonly events: Emitter;
-  readonly mirror: Mirror;
-  readonly recorder: Recorder;
+  readonly config: ConfigCache;
+  readonly recorder: AlertRecorder;
   readonly outbox: Outbox;
   readonly quota: Quota;
   readonly ledger: Ledger;
@@ -49,30 +49,30 @@ export class Core implements EditorContext {
     const { now = () => Date.now(), language, channels } = options;
     const logger = guarded(options.logger ?? defaultLogger);
     const events = new Emitter(logger);
-    const mirror = new Mirror(database, now, logger);
-    const recorder = new Recorder({ database, now, logger, events, language });
+    const config = new ConfigCache(database, now, logger);
+    const recorder = new AlertRecorder({ database, now, logger, events, language });
     const health = new Health((change) => {
-      const entry = mirror.rows.provider.get(change.provider);
+      const entry = config.rows.provider.get(change.provider);
       if (entry) noteHealth(recorder, change, entry);
     });
     this.database = database;
     this.now = now;
     this.logger = logger;
     this.events = events;
-    this.mirror = mirror;
+    this.config = config;
     this.recorder = recorder;
     this.outbox = new Outbox(channels, database, logger);
     this.quota = new Quota(new CounterWriter(database, recorder, now), logger);
     this.ledger = new Ledger(database, logger);
     this.usage = createUsage({
       database,
-      mirror,
+      config,
       now,
       flushCounts: this.flushCounts,
       flushLedger: () => keptAlive(this.ledger.flush()),
     });
     this.routes = new Routes({
-      mirror,
+      config,
       health,
       logger,
       random: calling?.random ?? Math.random,
@@ -84,7 +84,7 @@ export class Core implements EditorContext {
     this.#migrate = options.migrate;
 
     events.on("alert", () => this.outbox.wake());
-    mirror.onRow((scope, name, entry, before) => {
+    config.onRow((scope, name, entry, before) => {
       if (entry?.issues.length || before?.issues.length) noteValidity(recorder, scope, name, entry);
       events.emit("config", { scope, name, removed: !entry });
     });
@@ -101,11 +101,11 @@ export class Core implements EditorContext {
     try {
       await migrateSchema(this.database, this.#migrate);
       await registerAdapters(this);
-      await this.mirror.refresh();
-      await this.mirror.record();
-      await forgetMended(this.database, this.mirror);
+      await this.config.refresh();
+      await this.config.record();
+      await forgetMended(this.database, this.config);
       await this.outbox.start();
-      this.mirror.start();
+      this.config.start();
     } catch (error) {
       await this.#release();
       throw error;
@@ -114,17 +114,17 @@ export class Core implements EditorContext {
 
   /** Stores what is still in memory, gives owed alerts a try, and lets go of the database. */
   async close(): Promise<void> {
-    this.mirror.stop();
+    this.config.stop();
     await atMost(
       STORING_MS,
-      Promise.allSettled([this.quota.drain(), this.ledger.drain(), this.recorder.flush(), this.mirror.record()]),
+      Promise.allSettled([this.quota.drain(), this.ledger.drain(), this.recorder.flush(), this.config.record()]),
     );
     await atMost(SENDING_MS, this.outbox.finish());
     await this.#release();
   }
 
   async #release(): Promise<void> {
-    for (const part of [this.mirror, this.recorder, this.quota, this.ledger]) part.stop();
+    for (const part of [this.config, this.recorder, this.quota, this.ledger]) part.stop();
     await atMost(SENDING_MS / 2, this.outbox.stop());
     await this.database.close();
   }

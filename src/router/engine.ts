@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { VerimuxError } from "../errors.js";
+import { unknownSource } from "../limits/usage.js";
 import { withoutText } from "../privacy.js";
 import type { Provider } from "../provider.js";
-import { unknownSource } from "../quota/usage.js";
 import type { Database } from "../store/database.js";
 import { inputIssuesOf, invalid, issuesOf } from "../validate.js";
 import { RetryBudget } from "./budget.js";
@@ -24,7 +24,7 @@ export class Engine extends Core {
   readonly cache: Cache;
   readonly telemetry: Telemetry;
   readonly budget = new RetryBudget();
-  readonly queue = new Queue(this.mirror);
+  readonly queue = new Queue(this.config);
   /** Set by whoever starts jobs on this engine. */
   stopJobs: (() => Promise<void>) | undefined;
   /** Calls whose caller has no answer yet, and calls with anything left to do. */
@@ -60,7 +60,7 @@ export class Engine extends Core {
         );
       }
       const parsed = this.#parse(input);
-      const row = this.mirror.rows.source.get(source);
+      const row = this.config.rows.source.get(source);
       if (!row) throw this.#refused(unknownSource());
       if (this.#unanswered >= this.settings.maxCalls) {
         throw this.#refused(new VerimuxError("OVERLOADED", `${this.settings.maxCalls} calls are under way already.`));

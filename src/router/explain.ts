@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { weightsOf } from "../config/fields.js";
 import type { Issue, SkipReason } from "../errors.js";
-import { accountOf } from "../quota/account.js";
-import { unknownSource } from "../quota/usage.js";
+import { accountOf } from "../limits/account.js";
+import { unknownSource } from "../limits/usage.js";
 import type { Strategy } from "../selection/index.js";
 import { readCounters } from "../store/counters.js";
 import { parseConfig } from "../validate.js";
@@ -41,10 +41,10 @@ export interface Explanation {
 const explainOptions = z.strictObject({ stickyKey: callOptions.shape.stickyKey }).prefault({});
 
 export async function explain(core: Core, name: string, options?: { stickyKey?: string }): Promise<Explanation> {
-  const { mirror, routes, database } = core;
+  const { config, routes, database } = core;
   const { stickyKey } = parseConfig(explainOptions, options, "options");
-  await Promise.all([mirror.refresh(), core.flushCounts()]);
-  const source = mirror.rows.source.get(name);
+  await Promise.all([config.refresh(), core.flushCounts()]);
+  const source = config.rows.source.get(name);
   if (!source) throw unknownSource();
 
   const moment = core.moment();
@@ -52,7 +52,7 @@ export async function explain(core: Core, name: string, options?: { stickyKey?: 
   const standings = routes.standings(source, moment);
   const own = accountOf("source", source, moment.wall);
   const accounts = [...standings.keys()].flatMap((provider) => {
-    const entry = mirror.rows.provider.get(provider);
+    const entry = config.rows.provider.get(provider);
     return entry ? accountOf("provider", entry, moment.wall) : [];
   });
   const ids = [own, ...accounts].flatMap(({ counters }) => counters.map(({ id }) => id));
@@ -103,7 +103,7 @@ export async function explain(core: Core, name: string, options?: { stickyKey?: 
     source: name,
     strategy: source.fields.strategy,
     weights: source.fields.weights,
-    effectiveWeights: mirror.weightsInForce(source),
+    effectiveWeights: config.weightsInForce(source),
     refusal,
     next: (refusal ? undefined : serving?.tier.selector.peek(serving.allowed, stickyKey)) ?? null,
     providers,

@@ -1,6 +1,6 @@
 import type { Entry } from "../config/row.js";
 import { type Attempt, type ErrorCode, type ErrorDetails, type SkipReason, VerimuxError } from "../errors.js";
-import type { Refusal } from "../quota/grant.js";
+import type { Refusal } from "../limits/grant.js";
 
 /** Why a call failed. It becomes a `VerimuxError` once the call's attempts have all ended. */
 export class Failure {

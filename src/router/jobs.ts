@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type Balancing, loadTask } from "../balance/load.js";
-import { usageTask } from "../balance/usage.js";
 import { plainName } from "../config/fields.js";
+import { type Balancing, loadTask } from "../jobs/balance/load.js";
+import { usageTask } from "../jobs/balance/usage.js";
 import { pruneTask } from "../jobs/prune.js";
 import { parseSchedule } from "../jobs/schedule.js";
 import { Scheduler } from "../jobs/scheduler.js";

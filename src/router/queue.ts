@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import type { Mirror } from "../config/mirror.js";
+import type { ConfigCache } from "../config/cache.js";
 import type { Gate, Waiter } from "./gate.js";
 
 /** The calls that wait because every provider is at its cap. Each stands in line at all the gates that could serve it. */
@@ -7,9 +7,9 @@ export class Queue {
   readonly #waiting = new Map<Waiter, readonly Gate[]>();
   #reviewing = false;
 
-  constructor(mirror: Mirror) {
+  constructor(config: ConfigCache) {
     // Any edit may open a way, or close the last one. Many edits at once are looked at once.
-    mirror.onRow(() => {
+    config.onRow(() => {
       if (this.#reviewing || this.#waiting.size === 0) return;
       this.#reviewing = true;
       setImmediate(() => {

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Balancing } from "../balance/load.js";
 import type { Attempt } from "../errors.js";
 import type { HealthReport } from "../health/health.js";
+import type { Balancing } from "../jobs/balance/load.js";
 import type { Jobs } from "../jobs/types.js";
 import { Database } from "../store/database.js";
 import { databaseUrl } from "../store/url.js";

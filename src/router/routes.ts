@@ -1,10 +1,10 @@
+import type { ConfigCache } from "../config/cache.js";
 import { weightsOf } from "../config/fields.js";
-import type { Mirror } from "../config/mirror.js";
 import { type Entry, providersOf } from "../config/row.js";
 import type { SkipReason } from "../errors.js";
-import type { Health, ProviderHealth, Ticket } from "../health/health.js";
+import type { Health, ProviderHealth, TrackedAttempt } from "../health/health.js";
+import { type Account, accountOf } from "../limits/account.js";
 import type { Logger } from "../log.js";
-import { type Account, accountOf } from "../quota/account.js";
 import { createSelector, type Selector } from "../selection/selector.js";
 import type { Weight } from "../selection/weights.js";
 import { Gate } from "./gate.js";
@@ -30,7 +30,7 @@ export interface Choice {
   readonly target: Target;
   readonly entry: Entry<"provider">;
   readonly account: Account;
-  readonly ticket: Ticket;
+  readonly ticket: TrackedAttempt;
   readonly selector: Selector;
   /** When it was picked, by the calendar's clock. */
   readonly at: number;
@@ -47,7 +47,7 @@ const RANKS = ["healthy", "sick", "lately_full"] as const;
 export type Rank = (typeof RANKS)[number];
 
 export interface RoutesContext {
-  mirror: Mirror;
+  config: ConfigCache;
   health: Health;
   logger: Logger;
   random: () => number;
@@ -63,7 +63,7 @@ export class Routes {
 
   constructor(context: RoutesContext) {
     this.#context = context;
-    context.mirror.onRow((scope, name, entry) => {
+    context.config.onRow((scope, name, entry) => {
       if (scope === "provider") return this.#providerChanged(name);
       const known = this.#tiers.get(name);
       if (!entry) this.#tiers.delete(name);
@@ -75,7 +75,7 @@ export class Routes {
   target(name: string): Target | undefined {
     let target = this.#targets.get(name);
     if (!target && this.#context.hasAdapter(name)) {
-      const entry = this.#context.mirror.rows.provider.get(name);
+      const entry = this.#context.config.rows.provider.get(name);
       target = { name, health: this.#context.health.of(name), gate: new Gate(), entry };
       if (entry) target.gate.configure(entry.fields);
       this.#targets.set(name, target);
@@ -96,7 +96,7 @@ export class Routes {
       },
       latencyOf: (name: string) => this.target(name)?.health.latencyMs,
     };
-    const tiers = [this.#context.mirror.weightsInForce(source), backup].flatMap((text, index) => {
+    const tiers = [this.#context.config.weightsInForce(source), backup].flatMap((text, index) => {
       if (!text) return [];
       const weights = weightsOf(text);
       const key = JSON.stringify([strategy, weights]);
@@ -179,7 +179,7 @@ export class Routes {
     const target = this.#targets.get(name);
     if (!target) return;
     const before = target.entry;
-    target.entry = this.#context.mirror.rows.provider.get(name);
+    target.entry = this.#context.config.rows.provider.get(name);
     if (before?.text !== target.entry?.text) target.health.free();
     target.gate.configure(target.entry?.fields ?? { maxConcurrent: null, maxPerSecond: null });
   }

@@ -1,7 +1,7 @@
 import type { Entry } from "../config/row.js";
 import type { SkipReason } from "../errors.js";
 import { STALE_SOCKET } from "../http/message.js";
-import { accountOf } from "../quota/account.js";
+import { accountOf } from "../limits/account.js";
 import type { Engine } from "./engine.js";
 import { type Failure, noProvider, QUEUE_FULL, sourceClosed, TOO_LATE } from "./failure.js";
 import type { Outcome } from "./outcome.js";
@@ -118,7 +118,7 @@ export class Search {
   }
 
   get #row(): Entry<"source"> | undefined {
-    return this.#engine.mirror.rows.source.get(this.#source);
+    return this.#engine.config.rows.source.get(this.#source);
   }
 
   #standings() {

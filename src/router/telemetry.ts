@@ -12,7 +12,7 @@ import {
 } from "@opentelemetry/api";
 import type { Attempt } from "../errors.js";
 import type { Events } from "../events.js";
-import type { Usage } from "../quota/usage.js";
+import type { Usage } from "../limits/usage.js";
 
 const NAME = "verimux";
 /** Sources past this many share one label, since there can be thousands. */

@@ -1,6 +1,6 @@
 import type { Dialect } from "./dialect.js";
-import { type Manner, Pool } from "./pool.js";
-import type { Patience, Session } from "./session.js";
+import { Pool, type WorkOptions } from "./pool.js";
+import type { Session, WaitOptions } from "./session.js";
 import { kindOf } from "./url.js";
 
 const DIALECTS = {
@@ -10,9 +10,9 @@ const DIALECTS = {
 };
 
 /** For work that somebody is waiting for. */
-const FOREGROUND: Patience = { timeoutMs: 15_000 };
+const FOREGROUND: WaitOptions = { timeoutMs: 15_000 };
 /** For polls: a short wait, so that they pick up soon after an outage. */
-export const BACKGROUND: Patience = { timeoutMs: 2000, background: true };
+export const BACKGROUND: WaitOptions = { timeoutMs: 2000, background: true };
 
 type Work<T> = (session: Session) => Promise<T>;
 
@@ -41,7 +41,7 @@ export class Database {
   }
 
   /** Runs `work` in a transaction. Throwing a `VerimuxError` rolls it back. */
-  write<T>(work: Work<T>, manner: Manner = FOREGROUND): Promise<T> {
+  write<T>(work: Work<T>, manner: WorkOptions = FOREGROUND): Promise<T> {
     return this.#general.use(work, { transactionIdleMs: 5000, ...manner });
   }
 

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { VerimuxError } from "../errors.js";
 import { keptAlive } from "../poller.js";
 import type { Dialect } from "./dialect.js";
-import { Cold, type Patience, Session, Timeout } from "./session.js";
+import { Cold, Session, Timeout, type WaitOptions } from "./session.js";
 
-export interface Manner extends Patience {
+export interface WorkOptions extends WaitOptions {
   /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
   transactionIdleMs?: number;
 }
@@ -39,7 +39,7 @@ export class Pool {
   }
 
   /** `work` may be rolled back and run again, as after a deadlock, so it must have no effects outside the database. */
-  async use<T>(work: (session: Session) => Promise<T>, manner: Manner): Promise<T> {
+  async use<T>(work: (session: Session) => Promise<T>, manner: WorkOptions): Promise<T> {
     const session = this.#idle.pop() ?? (await this.#wait(manner));
     const idleMs = manner.transactionIdleMs;
     try {
@@ -73,13 +73,13 @@ export class Pool {
     await Promise.all(this.#all.map((session) => session.close()));
   }
 
-  #wait({ background }: Patience): Promise<Session> {
+  #wait({ background }: WaitOptions): Promise<Session> {
     const turn = new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject }));
     return background ? turn : keptAlive(turn);
   }
 
   /** Returns if the work should be run again, and otherwise throws what the caller is to see. */
-  async #recover(session: Session, thrown: unknown, manner: Manner, tries: number): Promise<void> {
+  async #recover(session: Session, thrown: unknown, manner: WorkOptions, tries: number): Promise<void> {
     if (thrown instanceof VerimuxError || thrown instanceof Cold) {
       try {
         if (manner.transactionIdleMs !== undefined) await session.control((link) => link.end("ROLLBACK"));

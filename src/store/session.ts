@@ -20,7 +20,7 @@ export class Cold extends Error {}
 /** The databases whose query compiler this process has loaded. */
 const warm = new Set<DatabaseKind>();
 
-export interface Patience {
+export interface WaitOptions {
   /** How long each statement may take. */
   timeoutMs: number;
   /** Background work does not keep the process alive. */
@@ -36,7 +36,7 @@ export class Session {
   #link: Link | undefined;
   #adapter: SqlDriverAdapter | undefined;
   #models: Models | undefined;
-  #patience: Patience = { timeoutMs: 0 };
+  #patience: WaitOptions = { timeoutMs: 0 };
   /** Fails the statement under way. */
   #interrupt: ((error: Error) => void) | undefined;
 
@@ -56,7 +56,7 @@ export class Session {
   }
 
   /** Connects if need be. */
-  prepare(patience: Patience, inTransaction: boolean): Promise<void> | undefined {
+  prepare(patience: WaitOptions, inTransaction: boolean): Promise<void> | undefined {
     this.#inTransaction = inTransaction;
     this.#patience = patience;
     this.failure = undefined;

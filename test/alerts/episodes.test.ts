@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { noteHealth } from "../../src/alerts/episodes.js";
-import { Recorder } from "../../src/alerts/recorder.js";
+import { AlertRecorder } from "../../src/alerts/recorder.js";
 import { DEFAULTS } from "../../src/config/fields.js";
 import { Emitter } from "../../src/events.js";
 import { Database } from "../../src/store/database.js";
@@ -13,7 +13,7 @@ async function recording(kind) {
   const database = await Database.from(url);
   await migrateSchema(database, "apply");
   const logger = recordingLogger();
-  const recorder = new Recorder({ database, now: Date.now, logger, events: new Emitter(logger), language: "en" });
+  const recorder = new AlertRecorder({ database, now: Date.now, logger, events: new Emitter(logger), language: "en" });
   onTestFinished(() => {
     recorder.stop();
     return database.close();

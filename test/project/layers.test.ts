@@ -3,9 +3,9 @@ import { dirname, join, posix } from "node:path";
 import { expect, it } from "vitest";
 
 const SOURCE = join(import.meta.dirname, "../../src");
-const CONCERNS = ["health", "quota", "config", "alerts", "jobs", "balance", "http"];
+const CONCERNS = ["health", "limits", "records", "config", "alerts", "jobs", "http"];
 /** A folder may import its own layer and those before it. Files at the top of src/ are shared by all. */
-const LAYERS = [["selection", "store"], CONCERNS, ["router"], ["identity"]];
+const LAYERS = [["selection", "store"], CONCERNS, ["router"], ["products"]];
 const TOOLS = ["cli", "console", "testing"];
 
 const imports = readdirSync(SOURCE, { recursive: true })

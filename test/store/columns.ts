@@ -1,9 +1,14 @@
 // Prisma's own drift check needs an engine download, so the live tables are compared with the model here.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 /** The model's tables. `edit` changes its text first. */
 export function modelTables(edit = (text) => text) {
-  const text = edit(readFileSync(new URL("../../prisma/models.prisma", import.meta.url), "utf8"));
+  const folder = new URL("../../prisma/models/", import.meta.url);
+  const text = edit(
+    readdirSync(folder)
+      .map((name) => readFileSync(new URL(name, folder), "utf8"))
+      .join("\n"),
+  );
   const tables = {};
   for (const [, body] of text.replace(/^\s*\/\/.*$/gm, "").matchAll(/^model \w+ \{(.*?)^\}/gms)) {
     const table = { columns: {}, keys: [], indexes: [] };

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { ProviderError } from "../../src/errors.js";
 import { send } from "../../src/http/transport.js";
-import { tencentIdentity } from "../../src/identity/index.js";
+import { tencentIdentity } from "../../src/products/index.js";
 import { adapterContract, startAlibaba, startTencent } from "../../src/testing/index.js";
 import vectors from "../fixtures/signing-vendors.json";
 import { context, person, started, withMobile } from "../http/support.js";

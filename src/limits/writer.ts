@@ -1,5 +1,5 @@
 import type { Alert } from "../alerts/alert.js";
-import type { Recorder } from "../alerts/recorder.js";
+import type { AlertRecorder } from "../alerts/recorder.js";
 import {
   deleteCounters,
   lockCounters,
@@ -11,15 +11,15 @@ import {
 } from "../store/counters.js";
 import type { Database } from "../store/database.js";
 import type { Step } from "../store/dialect.js";
-import type { Manner } from "../store/pool.js";
+import type { WorkOptions } from "../store/pool.js";
 import type { Session } from "../store/session.js";
 import type { Account } from "./account.js";
 import { accountsOf, type Claim, type Deltas, grantInOrder, type Refusal, refusalOf, stepsOf } from "./grant.js";
 
 /** Long enough for a busy server, and short enough that service resumes within 2 s of a silent outage. */
-const STATEMENT: Manner = { timeoutMs: 1300 };
+const STATEMENT: WorkOptions = { timeoutMs: 1300 };
 /** A process that is cut off or frozen holds the counters' locks for no longer than this. */
-const TRANSACTION: Manner = { ...STATEMENT, transactionIdleMs: 1000 };
+const TRANSACTION: WorkOptions = { ...STATEMENT, transactionIdleMs: 1000 };
 /** Added to a mark, this puts it over its cap, so that a statement still on its way can no longer apply. */
 const FENCE = 2 ** 40;
 
@@ -28,7 +28,7 @@ const isFull = (account: Account | undefined) => account?.counters.some(({ full 
 /** Writes batches of claims to the counters, one batch at a time. */
 export class CounterWriter {
   readonly #database: Database;
-  readonly #recorder: Recorder;
+  readonly #recorder: AlertRecorder;
   readonly #now: () => number;
   /** SQLite needs none, since its commits cannot go unconfirmed. */
   #mark: string | undefined;
@@ -37,7 +37,7 @@ export class CounterWriter {
   /** A commit that has not been confirmed. */
   #doubt: { changes: readonly Pick<Step, "id" | "add">[]; alerts?: readonly Alert[] } | undefined;
 
-  constructor(database: Database, recorder: Recorder, now: () => number) {
+  constructor(database: Database, recorder: AlertRecorder, now: () => number) {
     this.#database = database;
     this.#recorder = recorder;
     this.#now = now;

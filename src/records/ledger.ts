@@ -1,7 +1,7 @@
 import { clearTimeout, setTimeout } from "node:timers";
 import type { Attempt } from "../errors.js";
 import type { Logger } from "../log.js";
-import { Trouble } from "../poller.js";
+import { FailureLog } from "../poller.js";
 import { deleteCounters, lockCounters, newMark, setCounters } from "../store/counters.js";
 import type { Database } from "../store/database.js";
 import { addToSummaries, appendLedger, type LedgerRow, type SummaryKey, summaryId } from "../store/ledger.js";
@@ -41,7 +41,7 @@ function tallyFor(tallies: Tallies, key: SummaryKey): Tally {
 export class Ledger {
   readonly #database: Database;
   readonly #logger: Logger;
-  readonly #trouble: Trouble;
+  readonly #failures: FailureLog;
   /** Holds the number of the last batch stored, so that a batch whose commit went unconfirmed is not stored twice. */
   readonly #mark = newMark();
   #open = newBatch(1);
@@ -53,7 +53,7 @@ export class Ledger {
   constructor(database: Database, logger: Logger) {
     this.#database = database;
     this.#logger = logger;
-    this.#trouble = new Trouble(logger, "write the ledger");
+    this.#failures = new FailureLog(logger, "write the ledger");
   }
 
   /** `day` is the provider's day in which the attempt's unit was counted. */
@@ -84,7 +84,7 @@ export class Ledger {
     do {
       if ((this.#sealed ?? this.#open).number > last) return;
       await this.#write();
-    } while (!this.#trouble.failing && !this.#closed);
+    } while (!this.#failures.failing && !this.#closed);
   }
 
   /** Resolves once nothing is left to write. */
@@ -115,7 +115,7 @@ export class Ledger {
     clearTimeout(this.#timer);
     // This timer keeps a script alive until its rows are stored, but not for the length of an outage.
     this.#timer = setTimeout(() => void this.#write(), delayMs);
-    if (this.#trouble.failing) this.#timer.unref();
+    if (this.#failures.failing) this.#timer.unref();
   }
 
   #write(): Promise<void> {
@@ -136,10 +136,10 @@ export class Ledger {
     }
     const batch = this.#sealed;
     try {
-      const background = this.#trouble.failing;
+      const background = this.#failures.failing;
       await this.#database.write((session) => this.#store(session, batch), { ...WRITING, background });
       this.#sealed = undefined;
-      this.#trouble.worked();
+      this.#failures.worked();
       if (batch.dropped > 0) {
         this.#logger.error(
           { dropped: batch.dropped },
@@ -147,7 +147,7 @@ export class Ledger {
         );
       }
     } catch (error) {
-      this.#trouble.failed(error);
+      this.#failures.failed(error);
     }
   }
 

@@ -1,6 +1,6 @@
-import { type SourceFields, weightsOf } from "../config/fields.js";
-import { type BalanceOptions, balanceWeights } from "../selection/index.js";
-import { formatWeights } from "../selection/weights.js";
+import { type SourceFields, weightsOf } from "../../config/fields.js";
+import { type BalanceOptions, balanceWeights } from "../../selection/index.js";
+import { formatWeights } from "../../selection/weights.js";
 
 /** What a source's providers hold. */
 export interface LoadReading {

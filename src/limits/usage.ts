@@ -1,9 +1,10 @@
 import { z } from "zod";
+import type { ConfigCache } from "../config/cache.js";
 import { DEFAULTS, line } from "../config/fields.js";
-import type { Mirror } from "../config/mirror.js";
 import type { Entry } from "../config/row.js";
 import { author, paging } from "../config/table.js";
 import { type AttemptResult, type Billed, VerimuxError } from "../errors.js";
+import { calendarDate, parseReportOptions, type ReportOptions, type ReportRow, readReport } from "../records/report.js";
 import { byKey } from "../store/bulk.js";
 import type { Scope } from "../store/config.js";
 import { adjustCounters, counterId, lockCounters, readCounters } from "../store/counters.js";
@@ -14,7 +15,6 @@ import { dateOf } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 import { type Account, accountOf } from "./account.js";
 import { dayAt } from "./calendar.js";
-import { calendarDate, parseReportOptions, type ReportOptions, type ReportRow, readReport } from "./report.js";
 
 /** Units used in the current day or month, those of calls in flight included. A null limit means none. */
 export interface PeriodUsage {
@@ -99,17 +99,17 @@ export const unknownSource = () =>
 
 export interface UsageContext {
   database: Database;
-  mirror: Mirror;
+  config: ConfigCache;
   now: () => number;
   /** Write what this process still holds, so that its own calls are in what it reads. */
   flushCounts(): Promise<void>;
   flushLedger(): Promise<void>;
 }
 
-export function createUsage({ database, mirror, now, flushCounts, flushLedger }: UsageContext): Usage {
+export function createUsage({ database, config, now, flushCounts, flushLedger }: UsageContext): Usage {
   async function accountFor(scope: Scope, name: string): Promise<Account> {
-    await mirror.refresh();
-    const entry = mirror.rows[scope].get(name);
+    await config.refresh();
+    const entry = config.rows[scope].get(name);
     if (entry) return accountOf(scope, entry, now());
     if (scope === "source") throw unknownSource();
     throw invalid("INVALID_CONFIG", "provider", [{ field: "name", message: "no provider has that name" }]);
@@ -132,7 +132,7 @@ export function createUsage({ database, mirror, now, flushCounts, flushLedger }:
     (await read<T>([await accountFor(scope, name)]))[0] as T;
 
   async function every<T extends SourceUsage>(scope: Scope) {
-    const entries: Entry<Scope>[] = [...mirror.rows[scope].values()].sort((a, b) => byKey(a.name, b.name));
+    const entries: Entry<Scope>[] = [...config.rows[scope].values()].sort((a, b) => byKey(a.name, b.name));
     const usages = await read<T>(entries.map((entry) => accountOf(scope, entry, now())));
     return entries.map(({ name }, index) => ({ name, ...(usages[index] as T) }));
   }
@@ -142,7 +142,7 @@ export function createUsage({ database, mirror, now, flushCounts, flushLedger }:
     provider: (name) => one<ProviderUsage>("provider", name),
 
     async all() {
-      await mirror.refresh();
+      await config.refresh();
       return { sources: await every<SourceUsage>("source"), providers: await every<ProviderUsage>("provider") };
     },
 
@@ -172,7 +172,7 @@ export function createUsage({ database, mirror, now, flushCounts, flushLedger }:
     },
 
     async report(options) {
-      const zones = new Set(Array.from(mirror.rows.provider.values(), ({ fields }) => fields.timeZone));
+      const zones = new Set(Array.from(config.rows.provider.values(), ({ fields }) => fields.timeZone));
       const today = Array.from(zones, (zone) => dayAt(now(), zone).date)
         .sort()
         .at(-1);

@@ -1,16 +1,16 @@
-import type { Mirror } from "../config/mirror.js";
-import type { Entry } from "../config/row.js";
-import { BUILT_IN } from "../jobs/types.js";
-import { readBalances, writeBalances } from "../store/balance.js";
-import { lockConfig, readRowTexts } from "../store/config.js";
-import type { Database } from "../store/database.js";
-import { appendHistory } from "../store/history.js";
-import type { Session } from "../store/session.js";
+import type { ConfigCache } from "../../config/cache.js";
+import type { Entry } from "../../config/row.js";
+import { readBalances, writeBalances } from "../../store/balance.js";
+import { lockConfig, readRowTexts } from "../../store/config.js";
+import type { Database } from "../../store/database.js";
+import { appendHistory } from "../../store/history.js";
+import type { Session } from "../../store/session.js";
+import { BUILT_IN } from "../types.js";
 import { differ } from "./weights.js";
 
 export interface BalanceContext {
   database: Database;
-  mirror: Mirror;
+  config: ConfigCache;
   now: () => number;
 }
 

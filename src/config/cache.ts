@@ -1,9 +1,9 @@
 import type { Logger } from "../log.js";
-import { keptAlive, Poller, Trouble } from "../poller.js";
+import { FailureLog, keptAlive, Poller } from "../poller.js";
 import { type Balanced, readBalances } from "../store/balance.js";
 import { configFingerprint, lockConfig, readRowTexts, readSnapshots, type Scope } from "../store/config.js";
 import { BACKGROUND, type Database } from "../store/database.js";
-import type { Patience, Session } from "../store/session.js";
+import type { Session, WaitOptions } from "../store/session.js";
 import { catchUp, readProviderNames } from "./journal.js";
 import { type Entry, resolveRow } from "./row.js";
 
@@ -21,13 +21,13 @@ type RowListener = (
 ) => void;
 
 /** The configuration rows in memory, following the database however it is edited. */
-export class Mirror {
+export class ConfigCache {
   readonly rows: Tables = { source: new Map(), provider: new Map() };
   #balances = new Map<string, Balanced>();
   readonly #database: Database;
   readonly #now: () => number;
   readonly #listeners: RowListener[] = [];
-  readonly #trouble: Trouble;
+  readonly #failures: FailureLog;
   #poller: Poller | undefined;
   #fingerprint: string | undefined;
   #providerCount = 0;
@@ -41,11 +41,11 @@ export class Mirror {
   constructor(database: Database, now: () => number, logger: Logger) {
     this.#database = database;
     this.#now = now;
-    this.#trouble = new Trouble(logger, "follow the configuration");
+    this.#failures = new FailureLog(logger, "follow the configuration");
   }
 
   start(): void {
-    this.#poller = new Poller(POLL_MS, this.#trouble, async () => {
+    this.#poller = new Poller(POLL_MS, this.#failures, async () => {
       await this.refresh(BACKGROUND);
       await this.record(BACKGROUND);
     });
@@ -69,7 +69,7 @@ export class Mirror {
   }
 
   /** Reads what has changed. While nothing has, that is one small query. */
-  refresh(patience?: Patience): Promise<void> {
+  refresh(patience?: WaitOptions): Promise<void> {
     // Callers share a read that has not begun yet, so that they cannot pile up behind a slow one.
     const begin = () => {
       this.#queued = undefined;
@@ -81,7 +81,7 @@ export class Mirror {
   }
 
   /** Writes the edits by SQL that `refresh` has seen into the history, and keeps their good values. */
-  async record(patience?: Patience): Promise<void> {
+  async record(patience?: WaitOptions): Promise<void> {
     for (const scope of SCOPES) {
       const names = [...this.#unrecorded[scope]];
       if (names.length === 0) continue;

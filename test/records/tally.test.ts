@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Tally } from "../../src/quota/tally.js";
+import { Tally } from "../../src/records/tally.js";
 
 it("gives percentiles within 3%, also after being stored in parts and joined", () => {
   const durations = fc.array(

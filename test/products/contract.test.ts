@@ -6,7 +6,7 @@ import {
   baiduIdentity,
   juheIdentity,
   tencentIdentity,
-} from "../../src/identity/index.js";
+} from "../../src/products/index.js";
 import {
   adapterContract,
   startAlibaba,

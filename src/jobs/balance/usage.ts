@@ -1,14 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { SourceFields } from "../config/fields.js";
-import type { Entry } from "../config/row.js";
-import { every } from "../jobs/schedule.js";
-import type { FencedWrite, Task } from "../jobs/task.js";
-import { BUILT_IN } from "../jobs/types.js";
-import { accountOf, type Period } from "../quota/account.js";
-import { deleteBalances, readLeftOver } from "../store/balance.js";
-import { readCounters } from "../store/counters.js";
-import { BACKGROUND } from "../store/database.js";
-import { readJobsUnder } from "../store/jobs.js";
+import type { SourceFields } from "../../config/fields.js";
+import type { Entry } from "../../config/row.js";
+import { accountOf, type Period } from "../../limits/account.js";
+import { deleteBalances, readLeftOver } from "../../store/balance.js";
+import { readCounters } from "../../store/counters.js";
+import { BACKGROUND } from "../../store/database.js";
+import { readJobsUnder } from "../../store/jobs.js";
+import { every } from "../schedule.js";
+import type { FencedWrite, Task } from "../task.js";
+import { BUILT_IN } from "../types.js";
 import { apply, type BalanceContext, LOAD_JOB, type Proposal } from "./apply.js";
 import { balancedWeights, differ, type LoadReading, providersInUse } from "./weights.js";
 
@@ -27,8 +27,8 @@ interface Gauge {
 /** The counters of each open provider, the day's first. */
 type Gauges = Map<string, Gauge[]>;
 
-async function readGauges({ database, mirror, now }: BalanceContext): Promise<Gauges> {
-  const open = [...mirror.rows.provider.values()].filter(({ fields }) => fields.open);
+async function readGauges({ database, config, now }: BalanceContext): Promise<Gauges> {
+  const open = [...config.rows.provider.values()].filter(({ fields }) => fields.open);
   const accounts = open.map((entry) => accountOf("provider", entry, now()));
   const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
   const counts = await database.read((session) => readCounters(session, ids), BACKGROUND);
@@ -79,7 +79,7 @@ async function balance(context: BalanceContext, sources: Entry<"source">[], gaug
   for (let start = 0; start < sources.length; start += BATCH) {
     const proposals = sources.slice(start, start + BATCH).flatMap((source): Proposal | [] => {
       const weights = weightsFor(source.fields);
-      return weights && differ(context.mirror.weightsInForce(source), weights) ? { source, weights } : [];
+      return weights && differ(context.config.weightsInForce(source), weights) ? { source, weights } : [];
     });
     if (proposals.length > 0) await write((session) => apply(session, proposals, NAME, context.now()));
     // An immediate that is not referenced would wait for the next timer.
@@ -89,11 +89,11 @@ async function balance(context: BalanceContext, sources: Entry<"source">[], gaug
 
 /** Balances every source that has `auto_balance` and no load function, from its providers' usage. */
 export function usageTask(context: BalanceContext, everyMs: number): Task {
-  const { database, mirror } = context;
+  const { database, config } = context;
   /** While the rows and the counts stay as they were for the last full run, there is nothing to work out. */
   let edits = 0;
   let settled: string | undefined;
-  mirror.onRow(() => edits++);
+  config.onRow(() => edits++);
 
   return {
     name: NAME,
@@ -102,7 +102,7 @@ export function usageTask(context: BalanceContext, everyMs: number): Task {
       const leftOver = await database.read(readLeftOver, BACKGROUND);
       if (leftOver.length > 0) await write((session) => deleteBalances(session, leftOver));
       const editsSeen = edits;
-      const sources = [...mirror.rows.source.values()].filter(({ fields }) => fields.autoBalance);
+      const sources = [...config.rows.source.values()].filter(({ fields }) => fields.autoBalance);
       if (sources.length === 0) return;
 
       const loadJobs = await database.read((session) => readJobsUnder(session, LOAD_JOB), BACKGROUND);

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { plainName } from "../config/fields.js";
-import { every } from "../jobs/schedule.js";
-import { foreign, type Task } from "../jobs/task.js";
-import { isRecord } from "../selection/check.js";
-import { callable, parseConfig } from "../validate.js";
+import { plainName } from "../../config/fields.js";
+import { isRecord } from "../../selection/check.js";
+import { callable, parseConfig } from "../../validate.js";
+import { every } from "../schedule.js";
+import { foreign, type Task } from "../task.js";
 import { apply, type BalanceContext, LOAD_JOB } from "./apply.js";
 import { balancedWeights, differ, type LoadReading, providersInUse } from "./weights.js";
 
@@ -53,7 +53,7 @@ function readingOf(value: unknown): LoadReading {
 }
 
 /** The job that balances one source by the user's function. Only the processes that have the function define it. */
-export function loadTask({ mirror, now }: BalanceContext, everyMs: number, given: unknown): Task {
+export function loadTask({ config, now }: BalanceContext, everyMs: number, given: unknown): Task {
   const { source: sourceName, read, options } = parseConfig(registration, given, "load function");
 
   function readInTime(providers: string[], stop: AbortSignal): Promise<unknown> {
@@ -72,11 +72,11 @@ export function loadTask({ mirror, now }: BalanceContext, everyMs: number, given
     name: LOAD_JOB + sourceName,
     schedule: every(everyMs),
     async run({ name, signal }, write) {
-      const source = mirror.rows.source.get(sourceName);
+      const source = config.rows.source.get(sourceName);
       const providers = source?.fields.autoBalance ? providersInUse(source.fields) : [];
       if (!source || providers.length === 0) return;
       const weights = balancedWeights(source.fields, readingOf(await readInTime(providers, signal)));
-      if (!differ(mirror.weightsInForce(source), weights)) return;
+      if (!differ(config.weightsInForce(source), weights)) return;
       await write((session) => apply(session, [{ source, weights }], name, now()));
     },
   };

@@ -5,7 +5,7 @@ import {
   baiduIdentity,
   juheIdentity,
   tencentIdentity,
-} from "../../src/identity/index.js";
+} from "../../src/products/index.js";
 import { startAlibaba, startAlibabaMarket, startBaidu, startJuhe, startTencent } from "../../src/testing/index.js";
 import { context, person, serve, started, withMobile } from "../http/support.js";
 

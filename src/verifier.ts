@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { type CallOptions, type EngineOptions, engineOptions } from "../router/options.js";
-import { type CallInfo, type CallResult, type Service, startService } from "../router/router.js";
-import { parseConfig } from "../validate.js";
-import { type IdentityProvider, identityInput, type Outcome } from "./input.js";
+import { type IdentityProvider, identityInput, type Outcome } from "./products/input.js";
+import { type CallOptions, type EngineOptions, engineOptions } from "./router/options.js";
+import { type CallInfo, type CallResult, type Service, startService } from "./router/router.js";
+import { parseConfig } from "./validate.js";
 
 /** Only `providers` is required, and unknown keys are refused. Weights and limits are rows in the database. */
 export interface VerifierOptions extends EngineOptions {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { dayAt } from "../../src/quota/calendar.js";
+import { dayAt } from "../../src/limits/calendar.js";
 
 it.each([
   ["Asia/Shanghai", "2027-01-31T15:59:59.999Z", "2027-01-31", "2027-01-31T16:00Z", "2027-01-31T16:00Z"],

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";
-import { Trouble } from "../poller.js";
+import { FailureLog } from "../poller.js";
 import type { Account } from "./account.js";
 import { accountsOf, addDelta, type Claim, type Deltas, type Refusal } from "./grant.js";
 import { WaitClock } from "./patience.js";
@@ -32,7 +32,7 @@ const isLimited = ({ source, provider }: Claim) => provider.limited || source?.l
 export class Quota {
   readonly #writer: CounterWriter;
   readonly #logger: Logger;
-  readonly #trouble: Trouble;
+  readonly #failures: FailureLog;
   readonly #clock = new WaitClock(() => this.#dismissOverdue());
   #queue: Waiter[] = [];
   #writing: Waiter[] = [];
@@ -47,7 +47,7 @@ export class Quota {
   constructor(writer: CounterWriter, logger: Logger) {
     this.#writer = writer;
     this.#logger = logger;
-    this.#trouble = new Trouble(logger, "count calls");
+    this.#failures = new FailureLog(logger, "count calls");
   }
 
   get away(): boolean {
@@ -113,7 +113,7 @@ export class Quota {
         for (const [id, units] of await this.#writer.settleDoubt()) addDelta(this.#owed, id, units);
       if (this.#queue.length > 0 || this.#owed.size > 0) await this.#writeBatch();
       this.#away = this.#failingSince = undefined;
-      this.#trouble.worked();
+      this.#failures.worked();
     } catch (error) {
       pauseMs = this.#failed(error);
     }
@@ -152,7 +152,7 @@ export class Quota {
     const first = this.#failingSince === undefined;
     this.#failingSince ??= performance.now();
     if (performance.now() - this.#failingSince < GRACE_MS && !this.#away) return first ? 0 : RETRY_MS / 4;
-    this.#trouble.failed(error);
+    this.#failures.failed(error);
     this.#away = error instanceof VerimuxError ? error : new VerimuxError("STORE_UNAVAILABLE", String(error));
     // A long timeout says nothing about now, so those who joined during it get the next try.
     const since = this.#clock.now - RETRY_MS;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { identityInput } from "../../src/identity/input.js";
+import { identityInput } from "../../src/products/input.js";
 import { person } from "../http/support.js";
 
 const parse = (field, value) => identityInput.safeParse({ ...person, [field]: value });

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { Database } from "../store/database.js";
-import { migrateSchema, migrationScript, readSchema, type SchemaState } from "../store/migrate.js";
-import { databaseUrl } from "../store/url.js";
-import { parseConfig } from "../validate.js";
-import { adminOptions } from "./options.js";
+import { adminOptions } from "./router/options.js";
+import { Database } from "./store/database.js";
+import { migrateSchema, migrationScript, readSchema, type SchemaState } from "./store/migrate.js";
+import { databaseUrl } from "./store/url.js";
+import { parseConfig } from "./validate.js";
 
 const location = adminOptions.pick({ database: true });
 const sqlOptions = location.extend({ from: z.int().min(0).optional() });

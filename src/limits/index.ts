@@ -1,0 +1,9 @@
+export type {
+  Adjustment,
+  LedgerEntry,
+  LedgerOptions,
+  PeriodUsage,
+  ProviderUsage,
+  SourceUsage,
+  Usage,
+} from "./usage.js";

@@ -1,0 +1,1 @@
+export type { ReportOptions, ReportRow } from "./report.js";

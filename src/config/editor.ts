@@ -10,6 +10,7 @@ import type { ConfigCache } from "./cache.js";
 import { DEFAULTS, type FieldsOf, line, NAME_SCHEMAS, weightsOf } from "./fields.js";
 import { catchUp, journal, readEntries, readProviderNames } from "./journal.js";
 import { type Entry, providersOf, publicRow, resolveRow, unknownProviders, versionOf } from "./row.js";
+import { snapshotText } from "./snapshot.js";
 import {
   batchOptions,
   editOptions,
@@ -226,7 +227,7 @@ export async function registerAdapters({ database, now, adapterNames }: EditorCo
       "provider",
       names.map((name) => ({ name, fields, changed: [] })),
     );
-    const transitions = names.map((name) => ({ name, before: null, after: JSON.stringify(fields) }));
+    const transitions = names.map((name) => ({ name, before: null, after: snapshotText(fields) }));
     await journal(session, "provider", transitions, { by: "adapter", at: now() });
   });
 }

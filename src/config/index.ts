@@ -1,3 +1,3 @@
-export type { ProviderFields, SourceFields } from "./fields.js";
+export type { OfferFields, ProviderFields, SourceFields } from "../fields/index.js";
 export type { ProviderRow, Row, SourceRow } from "./row.js";
 export type { EditOptions, HistoryEntry, HistoryOptions, RowChange, Table } from "./table.js";

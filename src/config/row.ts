@@ -4,6 +4,7 @@ import type { Issue } from "../errors.js";
 import { FIELD_TYPES, parseRowText, type Scope } from "../store/config.js";
 import { dateOf } from "../time.js";
 import { DEFAULTS, FIELD_SCHEMAS, type FieldsOf, NAME_SCHEMAS, weightsOf } from "./fields.js";
+import { snapshotText } from "./snapshot.js";
 
 export interface RowInfo {
   name: string;
@@ -107,7 +108,7 @@ export function resolveRow<S extends Scope>(
   }
 
   if (!usable) fields.open = false;
-  const snapshot = usable ? JSON.stringify(fields) : null;
+  const snapshot = usable ? snapshotText(fields) : null;
   return { name, text, fields: fields as FieldsOf[S], issues, createdAt, updatedAt, snapshot };
 }
 

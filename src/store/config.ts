@@ -1,42 +1,18 @@
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import type { FieldKind } from "../fields/field.js";
+import { perScope, ROW_FIELDS } from "../fields/rows.js";
 import { insertRows } from "./bulk.js";
-import type { Columns, Value } from "./dialect.js";
+import type { Columns, ColumnType, Value } from "./dialect.js";
 import { lock } from "./leases.js";
 import type { Session } from "./session.js";
 
 export type Scope = "source" | "provider";
 
-const SHARED = {
-  open: "boolean",
-  dailyLimit: "integer",
-  monthlyLimit: "integer",
-  warnThreshold: "integer",
-  contactName: "text",
-  contactMobile: "text",
-  contactEmail: "text",
-  timeZone: "text",
-} as const;
+const COLUMN_TYPES: Partial<Record<FieldKind, ColumnType>> = { flag: "boolean", whole: "integer", percent: "integer" };
 
-/** The fields that people edit. Each is the column of the same name in snake_case. */
-export const FIELD_TYPES = {
-  source: {
-    ...SHARED,
-    weights: "text",
-    backup: "text",
-    strategy: "text",
-    hedgeAfterMs: "integer",
-    cacheSeconds: "integer",
-    autoBalance: "text",
-  },
-  provider: {
-    ...SHARED,
-    totalLimit: "integer",
-    timeoutMs: "integer",
-    maxPerSecond: "integer",
-    maxConcurrent: "integer",
-    unitPrice: "text",
-  },
-} as const satisfies Record<Scope, Columns>;
+export const FIELD_TYPES = perScope<Columns>((scope) =>
+  Object.fromEntries(ROW_FIELDS[scope].map(({ name, kind }) => [name, COLUMN_TYPES[kind] ?? "text"])),
+);
 
 const columnOf = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 

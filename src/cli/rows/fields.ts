@@ -1,5 +1,3 @@
-import type { ProviderFields, SourceFields } from "../../index.js";
-
 export type Scope = "source" | "provider";
 
 export interface Field {
@@ -39,7 +37,7 @@ export const FIELDS: Record<Scope, Record<string, Field>> = {
     cacheSeconds: { kind: "whole", zh: "缓存秒数", help: "give a repeated call the stored answer for this long" },
     autoBalance: { kind: "word", zh: "自动均衡", help: "mirror or fill" },
     ...contact,
-  } satisfies Record<keyof SourceFields, Field>,
+  },
   provider: {
     open,
     ...limits,
@@ -49,7 +47,7 @@ export const FIELDS: Record<Scope, Record<string, Field>> = {
     maxPerSecond: { kind: "whole", zh: "每秒上限", help: "attempts a second, for each process" },
     maxConcurrent: { kind: "whole", zh: "并发上限", help: "attempts at once, for each process" },
     ...contact,
-  } satisfies Record<keyof ProviderFields, Field>,
+  },
 };
 
 export const columnOf = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);

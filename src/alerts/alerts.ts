@@ -7,10 +7,10 @@ import { addDeliveries, readAlerts, readChannels, readDeliveries } from "../stor
 import type { Database } from "../store/database.js";
 import type { Session } from "../store/session.js";
 import { invalid, parseConfig } from "../validate.js";
-import { ALERT_TYPES, type Alert, type AlertType, type Contact } from "./alert.js";
+import { ALERT_TYPES, type Alert, type AlertType, type Contact, parseAlert } from "./alert.js";
 import type { Lane } from "./lane.js";
 import { type Outbox, TRY_FOR_MS } from "./outbox.js";
-import { type AlertRecorder, reviveAlert } from "./recorder.js";
+import type { AlertRecorder } from "./recorder.js";
 
 /** How one alert stands with one channel. */
 export interface Delivery {
@@ -89,7 +89,7 @@ async function readRecords(session: Session, filter: Parameters<typeof readAlert
   );
   const tried = new Map(stored.map((delivery) => [`${delivery.alertId}/${delivery.channel}`, delivery]));
   return alerts.map(({ id, body, recordedAt }) => ({
-    ...reviveAlert(body),
+    ...parseAlert(body),
     deliveries: channels.flatMap(([channel, addedAt]): Delivery[] => {
       const found = tried.get(`${id}/${channel}`);
       if (!found) return recordedAt >= addedAt - TRY_FOR_MS ? [{ channel, ...UNTRIED }] : [];

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import type { Logger } from "../log.js";
 import { FailureLog, Poller } from "../poller.js";
 import {
@@ -14,10 +15,9 @@ import {
 import { BACKGROUND, type Database } from "../store/database.js";
 import { databaseNow } from "../store/leases.js";
 import { DAY_MS } from "../time.js";
-import type { Alert } from "./alert.js";
+import { type Alert, parseAlert } from "./alert.js";
 import type { Channel, ChannelError } from "./channel.js";
 import { DELIVERING, Lane, MAX_DIGEST } from "./lane.js";
-import { reviveAlert } from "./recorder.js";
 
 const POLL_MS = 1000;
 /** A delivery is tried for this long. A new channel also gets the alerts of this long before it was added. */
@@ -73,6 +73,27 @@ export class Outbox {
     void this.#poller?.run();
   }
 
+  /**
+   * Sends with no database, and retries failures until `signal` aborts. Resolves after each channel's first try, to
+   * the attempts that each channel took to accept the alert. Later successes are added to the same map.
+   */
+  async sendDirect(alert: Alert, signal: AbortSignal): Promise<ReadonlyMap<string, number>> {
+    const delivered = new Map<string, number>();
+    const options = { retries: Infinity, maxTimeout: 60_000, unref: true };
+    const firstTry = (lane: Lane) =>
+      new Promise<void>((tried) => {
+        const attempt = async (attempts: number) => {
+          const failure = await lane.attempt((context) => lane.channel.send(alert, context));
+          if (!failure) delivered.set(lane.name, attempts);
+          tried();
+          if (failure && !failure.permanent) throw failure;
+        };
+        pRetry(attempt, { ...options, signal: AbortSignal.any([signal, this.#closing.signal]) }).catch(() => tried());
+      });
+    await Promise.all(this.lanes.map(firstTry));
+    return delivered;
+  }
+
   /** Sends what can go without waiting for a turn or a retry. */
   async finish(): Promise<void> {
     this.#finishing = true;
@@ -117,7 +138,7 @@ export class Outbox {
 
   #sendNext(lane: Lane) {
     const { name, channel } = lane;
-    const alertsOf = (due: DueDelivery[]) => due.map(({ body }) => reviveAlert(body));
+    const alertsOf = (due: DueDelivery[]) => due.map(({ body }) => parseAlert(body));
     return lane.turn<DueDelivery[]>({
       async load(session) {
         const due = await readDue(session, name, channel.digest ? lane.digestSize : channel.pace ? 1 : AT_ONCE);

@@ -1,46 +1,24 @@
 import { setImmediate } from "node:timers";
-import type { Entry } from "../config/row.js";
 import type { Emitter } from "../events.js";
 import type { Logger } from "../log.js";
 import { FailureLog, Poller } from "../poller.js";
-import { insertAlerts } from "../store/alerts.js";
-import type { Scope } from "../store/config.js";
+import { insertAlerts, insertDelivered } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
 import { lock } from "../store/leases.js";
 import type { Session } from "../store/session.js";
-import type { Alert, AlertType, Language } from "./alert.js";
-import { describeAlert } from "./message.js";
+import type { Alert, Language } from "./alert.js";
+import { composeAlert, type Draft, mergeSources } from "./draft.js";
+import type { Outbox } from "./outbox.js";
 
-/** An alert that may be owed. */
-export interface Draft {
-  /** What it is about. Of all drafts with one subject, in all processes, one becomes an alert. */
-  subject: string;
-  keepUntil?: number;
-  type: AlertType;
-  scope: Scope;
-  entry: Pick<Entry<Scope>, "name" | "fields">;
-  facts?: Partial<Pick<Alert, "used" | "limit" | "period" | "threshold" | "resetsAt" | "runsOutAt" | "reason">>;
-}
+export type { Draft };
 
-/** Runs under the alerts' lock. Gives the draft that is owed, if any, or asks to be run again later. */
-export type Decision = (session: Session) => Promise<Draft | "later" | undefined> | Draft;
+/** Runs under the alerts' lock. Gives the drafts that are owed, if any, or asks to be run again later. */
+export type Decision = (session: Session) => Promise<Draft | Draft[] | "later" | undefined> | Draft | Draft[];
 
-const NO_FACTS = {
-  used: null,
-  limit: null,
-  period: null,
-  threshold: null,
-  resetsAt: null,
-  runsOutAt: null,
-  reason: null,
-};
 const RETRY_MS = 2000;
 
-/** An alert as it was stored. */
-export function reviveAlert(body: string): Alert {
-  const alert = JSON.parse(body);
-  for (const field of ["at", "resetsAt", "runsOutAt"]) alert[field] &&= new Date(alert[field]);
-  return alert;
+function rowOf({ subject, keepUntil = 0 }: Draft, alert: Alert) {
+  return { ...alert, alert, subject, keepUntil, body: JSON.stringify(alert) };
 }
 
 export interface RecorderContext {
@@ -63,29 +41,31 @@ export class AlertRecorder {
     this.#poller = new Poller(RETRY_MS, new FailureLog(context.logger, "record alerts"), () => this.#decide());
   }
 
-  compose({ type, scope, entry: { name, fields }, facts }: Omit<Draft, "subject">): Alert {
-    const alert = {
-      id: crypto.randomUUID(),
-      type,
-      scope,
-      // SQL can give a row a longer name than is allowed, and the alert about that must still fit.
-      name: [...name].slice(0, 64).join(""),
-      ...NO_FACTS,
-      ...facts,
-      timeZone: fields.timeZone,
-      contact: { name: fields.contactName, mobile: fields.contactMobile, email: fields.contactEmail },
-      at: new Date(this.#context.now()),
-    };
-    return { ...alert, message: describeAlert(alert, this.#context.language) };
+  compose(draft: Omit<Draft, "subject">): Alert {
+    return composeAlert(draft, this.#context.now(), this.#context.language);
   }
 
   /** Inside a transaction whose locks cover the subjects. After the commit, pass the result to `announce`. */
   async insert(session: Session, drafts: readonly Draft[]): Promise<Alert[]> {
-    const rows = drafts.map((draft) => {
-      const alert = this.compose(draft);
-      return { ...alert, alert, subject: draft.subject, keepUntil: draft.keepUntil ?? 0, body: JSON.stringify(alert) };
-    });
+    const rows = mergeSources(drafts).map((draft) => rowOf(draft, this.compose(draft)));
     return (await insertAlerts(session, rows)).map(({ alert }) => alert);
+  }
+
+  /**
+   * Sends an alert straight to this process's channels, with no database, and stores it once that is back.
+   * Resolves when every channel has had its first try, so that an alert raised after that is stored after this one.
+   */
+  async sendDirect(draft: Draft, outbox: Pick<Outbox, "sendDirect">): Promise<void> {
+    const alert = this.compose(draft);
+    this.announce([alert]);
+    const stored = new AbortController();
+    const delivered = await outbox.sendDirect(alert, stored.signal);
+    this.consider(draft.subject, async (session) => {
+      const [fresh] = await insertAlerts(session, [rowOf(draft, alert)]);
+      stored.abort();
+      if (fresh) await insertDelivered(session, alert.id, delivered);
+      return undefined;
+    });
   }
 
   announce(alerts: readonly Alert[]): void {
@@ -122,7 +102,7 @@ export class AlertRecorder {
         for (const [, decision] of decisions) {
           const draft = await decision(session);
           if (draft === "later") postponed.add(decision);
-          else if (draft) alerts.push(...(await this.insert(session, [draft])));
+          else if (draft) alerts.push(...(await this.insert(session, [draft].flat())));
         }
         return { alerts, postponed };
       },

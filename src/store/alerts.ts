@@ -1,6 +1,5 @@
 import { join, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
-import type { Scope } from "./config.js";
 import { databaseNow } from "./leases.js";
 import type { Session } from "./session.js";
 
@@ -9,8 +8,9 @@ export interface StoredAlert {
   subject: string;
   keepUntil: number;
   type: string;
-  scope: Scope;
+  scope: string;
   name: string;
+  product: string | null;
   body: string;
 }
 
@@ -22,6 +22,7 @@ const ALERT = {
   type: "text",
   scope: "text",
   name: "text",
+  product: "text",
   body: "text",
 } as const;
 
@@ -38,8 +39,8 @@ export async function insertAlerts<T extends StoredAlert>(session: Session, aler
   const [[latest] = []] = await session.query(sql`SELECT max(recorded_at) FROM ${dialect.table("alert")}`);
   const now = await databaseNow(session);
   const start = Math.min(Math.max(now, Number(latest) + 1), now + 1000);
-  const rows = fresh.map(({ id, subject, keepUntil, type, scope, name, body }) => {
-    return [id, subject, start + Number(type === "exhausted"), keepUntil, type, scope, name, body];
+  const rows = fresh.map(({ id, subject, keepUntil, type, scope, name, product, body }) => {
+    return [id, subject, start + Number(type === "exhausted"), keepUntil, type, scope, name, product, body];
   });
   await insertRows(session, "alert", ALERT, rows);
   return fresh;
@@ -62,8 +63,9 @@ export async function retireSubjects(session: Session, subjects: readonly string
 
 export interface AlertFilter {
   id?: string;
-  scope?: Scope;
+  scope?: string;
   name?: string;
+  product?: string | null;
   types?: readonly string[];
   limit: number;
   offset?: number;
@@ -150,6 +152,13 @@ export async function addDeliveries(
   ]);
   const update = again ? ["state", "attempts", "due_at", "give_up_at"] : [];
   await insertRows(session, "delivery", DELIVERY, rows, { key: ["alert_id", "channel"], update });
+}
+
+/** Notes that these channels have the alert already, after so many attempts each. */
+export async function insertDelivered(session: Session, alertId: string, attempts: ReadonlyMap<string, number>) {
+  const now = await databaseNow(session);
+  const rows = [...attempts].map(([channel, count]) => [alertId, channel, "delivered", count, now, now]);
+  await insertRows(session, "delivery", DELIVERY, rows);
 }
 
 /** Gives the channel a delivery for each alert that it lacks one for. */

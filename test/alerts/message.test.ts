@@ -34,6 +34,26 @@ it.each([
     'Provider "A" is down: requests get no answer. Seen 2026-03-01 14:48 (Asia/Shanghai).',
     "供应商「A」服务异常：请求无响应。时间 2026-03-01 14:48（Asia/Shanghai）。",
   ],
+  [
+    { ...event, type: "provider_down", reason: "wrong_answers", product: "id_2", since: new Date("2026-03-01T06:40Z") },
+    'Provider "A" (id_2) is down: another provider contradicts its negative answers. Since 2026-03-01 14:40. Seen 2026-03-01 14:48 (Asia/Shanghai). Check again the people whom it has refused since then.',
+    "供应商「A」（id_2）服务异常：其否定结果与其他供应商不符。始于 2026-03-01 14:40，时间 2026-03-01 14:48（Asia/Shanghai）。请重新核验此后被它判为不通过的人员。",
+  ],
+  [
+    { ...event, type: "threshold", unit: "money", used: 0.29, limit: 1, period: "month" },
+    'Provider "A" has spent 0.29 of its monthly budget of 1 (29%).',
+    "供应商「A」月预算已用 0.29/1（29%）。",
+  ],
+  [
+    { ...event, type: "units_stranded", stranded: 250, limit: 10_000, period: "day" },
+    'Provider "A" has 250 of its daily limit stranded by processes that ended without close(). To free them, run `verimux usage release provider A`.',
+    "供应商「A」日额度中有 250 滞留，原因是进程未调用 close() 就已退出。如需释放，请运行 `verimux usage release provider A`。",
+  ],
+  [
+    { ...event, type: "source_down", scope: "source", others: ["b", "c", "d"], reason: "NO_PROVIDER" },
+    '4 sources ("A", "b", "c", "d") are down: no provider can take the calls. Seen 2026-03-01 14:48 (Asia/Shanghai).',
+    "「A」「b」「c」「d」共 4 个业务来源调用异常：没有可用的供应商。时间 2026-03-01 14:48（Asia/Shanghai）。",
+  ],
 ])("describes %j in both languages", (fields, en, zh) => {
   expect(alertOf(fields, "en").message).toBe(en);
   expect(alertOf(fields, "zh").message).toBe(zh);
@@ -45,6 +65,10 @@ it.each([
   ["provider_account", "unauthorized", "refuses the credentials", "密钥无效"],
   ["config_invalid", "weights: empty", "row: weights: empty", "配置有误：weights: empty"],
   ["config_invalid", "constructor", "row: constructor", "配置有误：constructor"],
+  ["provider_answers", "all_match", "matches everybody", "所有人都核验通过"],
+  ["source_recovered", null, "has recovered.", "已恢复。"],
+  ["store_down", null, "is unavailable", "无法访问"],
+  ["store_recovered", null, "is available again", "已恢复"],
   ["test", null, "test alert", "测试告警"],
 ])("describes %s with the reason %s", (type, reason, en, zh) => {
   expect(alertOf({ ...event, type, reason }, "en").message).toContain(en);

@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import { expect } from "vitest";
+import { withDefaults } from "../../../src/alerts/alert.js";
 import { ChannelError } from "../../../src/alerts/channel.js";
 import { describeAlert } from "../../../src/alerts/message.js";
 import { LOGIN, SECRET, SMS, TOKEN, WEBHOOK_SECRET } from "../../support/channel-servers.js";
@@ -22,7 +23,8 @@ export function alertOf({ contact = {}, ...fields } = {}, language = "en") {
     at: new Date("2026-03-01T06:48:00Z"),
     ...fields,
   };
-  return { ...facts, message: describeAlert(facts, language) };
+  const alert = { ...facts, ...withDefaults(facts) };
+  return { ...alert, message: describeAlert(alert, language) };
 }
 
 /** 200 sources that crossed together. */

@@ -1,0 +1,1 @@
+ALTER TABLE verimux_alert ADD COLUMN product TEXT;

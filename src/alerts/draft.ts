@@ -1,0 +1,68 @@
+import { type Alert, type AlertFacts, type AlertType, type Language, withDefaults } from "./alert.js";
+import { describeAlert } from "./message.js";
+
+/** The row that an alert is about, and whom it names. */
+export interface AlertRow {
+  name: string;
+  fields: { timeZone: string; contactName: string | null; contactMobile: string | null; contactEmail: string | null };
+}
+
+/** An alert that may be owed. */
+export interface Draft {
+  /** What it is about. Of all drafts with one subject, in all processes, one becomes an alert. */
+  subject: string;
+  /** The subject is remembered at least until then. */
+  keepUntil?: number;
+  type: AlertType;
+  scope: Alert["scope"];
+  entry: AlertRow;
+  facts?: Partial<AlertFacts>;
+}
+
+/** The `entry` of alerts about the database, which has no row and so no contact. */
+export const STORE_ROW: AlertRow = {
+  name: "database",
+  fields: {
+    get timeZone() {
+      return new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
+    },
+    contactName: null,
+    contactMobile: null,
+    contactEmail: null,
+  },
+};
+
+export function composeAlert(draft: Omit<Draft, "subject">, at: number, language: Language): Alert {
+  const { name, fields } = draft.entry;
+  const alert = {
+    id: crypto.randomUUID(),
+    type: draft.type,
+    scope: draft.scope,
+    // SQL can give a row a longer name than is allowed, and the alert about that must still fit.
+    name: [...name].slice(0, 64).join(""),
+    ...withDefaults(draft.facts ?? {}),
+    timeZone: fields.timeZone,
+    contact: { name: fields.contactName, mobile: fields.contactMobile, email: fields.contactEmail },
+    at: new Date(at),
+  };
+  return { ...alert, message: describeAlert(alert, language) };
+}
+
+/** Up to this many sources that go down together get an alert each. */
+const MAX_SEPARATE = 3;
+
+/** Makes one draft of many sources that go down or recover together, for the same cause and with the same contact. */
+export function mergeSources(drafts: readonly Draft[]): Draft[] {
+  const groups = new Map<string | Draft, [Draft, ...Draft[]]>();
+  for (const draft of drafts) {
+    const { contactName, contactMobile, contactEmail } = draft.entry.fields;
+    const key = draft.type.startsWith("source_")
+      ? JSON.stringify([draft.type, draft.facts?.reason, contactName, contactMobile, contactEmail])
+      : draft;
+    if (!groups.get(key)?.push(draft)) groups.set(key, [draft]);
+  }
+  return [...groups.values()].flatMap(([first, ...rest]) => {
+    if (rest.length < MAX_SEPARATE) return [first, ...rest];
+    return { ...first, facts: { ...first.facts, others: rest.map(({ entry }) => entry.name) } };
+  });
+}

@@ -55,6 +55,10 @@ export class Outbox {
     this.#failures = new FailureLog(logger, "deliver alerts");
   }
 
+  get hasChannels(): boolean {
+    return this.lanes.length > 0;
+  }
+
   async start(): Promise<void> {
     if (this.lanes.length === 0) return;
     const names = this.lanes.map(({ name }) => name);

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Alert, AlertRecord, AlertType, Delivery } from "../../../index.js";
+import type { Alert, AlertRecord, Delivery } from "../../../index.js";
 import type { Scope, Wire } from "../../protocol.js";
 import { act } from "../api.js";
-import { Badge, Button, Log, RowLink, type Tone } from "../parts.js";
+import { Badge, Button, Log, RowLink } from "../parts.js";
 import { reload } from "../state.js";
 import { moment, named, t } from "../text.js";
 
@@ -11,18 +11,24 @@ const LOOK_AGAIN_MS = 2000;
 
 const LIMITS = { day: "dailyLimit", month: "monthlyLimit", total: "total" } as const;
 
-const TONES: Record<AlertType | Delivery["state"], Tone> = {
+const TONES = {
   threshold: "warn",
   exhausted: "bad",
   provider_down: "bad",
   provider_recovered: "good",
   provider_account: "bad",
+  provider_answers: "warn",
+  units_stranded: "warn",
+  source_down: "bad",
+  source_recovered: "good",
+  store_down: "bad",
+  store_recovered: "good",
   config_invalid: "bad",
   test: "plain",
   pending: "warn",
   delivered: "good",
   failed: "bad",
-};
+} as const;
 
 /** In the reader's language, which `message` need not be in. */
 function summary({ type, period, used, limit, runsOutAt, reason }: Wire<Alert>): string {
@@ -70,7 +76,8 @@ export function AlertList(row: { scope?: Scope; name?: string }) {
           kind: "lead",
           cell: ({ scope, name, type, at }) => (
             <>
-              <RowLink scope={scope} name={name} /> <Badge tone={TONES[type]}>{t(type)}</Badge>
+              {(scope === "source" || scope === "provider") && <RowLink scope={scope} name={name} />}{" "}
+              <Badge tone={TONES[type]}>{t(type)}</Badge>
               <small class="line">
                 <time>{moment(at)}</time>
               </small>

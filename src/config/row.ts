@@ -44,7 +44,15 @@ const FLAGS = new Map([
 ]);
 
 /** Without a good value for one of these, guessing could spend money, so the row counts as closed. */
-const VITAL = new Set(["weights", "dailyLimit", "monthlyLimit", "totalLimit"]);
+const VITAL = new Set([
+  "weights",
+  "dailyLimit",
+  "monthlyLimit",
+  "totalLimit",
+  "monthlyBudget",
+  "subjectLimit",
+  "personLimit",
+]);
 
 function decode(type: string, text: string | null): unknown {
   if (text === null || type === "text") return text;
@@ -92,7 +100,7 @@ export function resolveRow<S extends Scope>(
     } else {
       issues.push({ field, message: parsed?.error.issues[0]?.message ?? "" });
       const good = lastGood();
-      fields[field] = field === "open" ? false : (good ?? defaults)[field];
+      fields[field] = field === "open" ? false : { ...defaults, ...good }[field];
       if (!good && VITAL.has(field)) usable = false;
     }
   }

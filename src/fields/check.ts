@@ -2,7 +2,7 @@ import { type Issue, VerimuxError } from "../errors.js";
 import { parseWeights } from "../selection/weights.js";
 import type { FieldKind } from "./field.js";
 import { type IssueCode, refuseValue } from "./issues.js";
-import { weightsOf } from "./parse.js";
+import { channelsOf, ratesOf, shadowOf, thresholdsOf, weightsOf } from "./parse.js";
 import { readField } from "./read.js";
 import type { FieldValue, RowField } from "./rows.js";
 
@@ -47,6 +47,15 @@ const lineThat =
     return passes(text) ? text : refuseValue(code);
   };
 
+/** The text is stored as it was typed. */
+const parsedBy =
+  (parse: (text: string) => unknown): Check =>
+  (value, field) => {
+    const text = line(value, field);
+    parse(text);
+    return text;
+  };
+
 const decimal =
   (example: string): Check =>
   (value, field) => {
@@ -72,10 +81,10 @@ const CHECKS: Record<FieldKind, Check> = {
     (value ? weightsOf : parseWeights)(value);
     return nullable ? value.trim() : value;
   },
-  shadow: line,
-  rates: line,
-  names: line,
-  percents: line,
+  shadow: parsedBy(shadowOf),
+  rates: parsedBy(ratesOf),
+  names: parsedBy(channelsOf),
+  percents: parsedBy(thresholdsOf),
 };
 
 /** The value to store in a field, or what is wrong with it. Rules that involve other rows are checked by `set`. */

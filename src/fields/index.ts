@@ -2,6 +2,7 @@
 export { checkField } from "./check.js";
 export { FIELD_GROUPS, type FieldKind, ROW_SCOPES, type RowScope, type Translated } from "./field.js";
 export { ISSUE_WORDS, type IssueCode, wordIssue } from "./issues.js";
+export { channelsOf, type GuardRate, ratesOf, type ShadowShare, shadowOf, thresholdsOf } from "./parse.js";
 export { readField } from "./read.js";
 export {
   DEFAULTS,

@@ -18,6 +18,27 @@ export const ISSUE_WORDS = {
     en: 'must be a decimal string such as "{example}", with at most 8 decimals',
     zh: "请填写金额，例如 {example}，最多 8 位小数",
   },
+  not_rate: {
+    en: 'cannot read "{piece}": write calls and a period, such as 5/day or 3/10m',
+    zh: "无法识别“{piece}”：请写明次数和时段，例如 每天5次 或 3/10m",
+  },
+  rate_period: {
+    en: '"{piece}": a period lasts from 1 second to 366 days',
+    zh: "“{piece}”：时段须在 1 秒到 366 天之间",
+  },
+  rate_twice: { en: '"{piece}": that period is given twice', zh: "“{piece}”：同一时段写了两次" },
+  not_shadow: {
+    en: 'must be one provider and a percentage from 0 to 100, such as "C:5"',
+    zh: "请填写一个供应商和 0 到 100 的百分比，例如 C:5",
+  },
+  not_names: {
+    en: 'must be names of at most 64 characters, such as "payments,ops"',
+    zh: "请填写名称，每个最多 64 个字符，例如 payments,ops",
+  },
+  not_percents: {
+    en: 'must be whole percentages from 1 to 100, such as "50,95"',
+    zh: "请填写 1 到 100 的整数百分比，例如 50,95",
+  },
 } as const satisfies Record<string, Translated>;
 
 export type IssueCode = keyof typeof ISSUE_WORDS;

@@ -7,6 +7,7 @@ const PROVIDER_AND_OFFER = ["provider", "offer"] as const;
 
 const LIMIT = { kind: "whole", max: 1e12, vital: true, group: "limits" } as const;
 const CAP = { kind: "whole", scopes: PROVIDER_AND_OFFER, max: 1e6, group: "calls" } as const;
+const GUARD = { kind: "rates", scopes: SOURCE, vital: true, group: "guards", folded: true } as const;
 const CONTACT = { scopes: SOURCE_AND_PROVIDER, group: "alerts" } as const;
 
 /**
@@ -175,5 +176,88 @@ export const FIELDS = {
     group: "limits",
     label: { en: "Time zone", zh: "时区" },
     help: { en: "whose calendar counts, such as Asia/Shanghai", zh: "按哪个时区划分日和月，例如 Asia/Shanghai" },
+  },
+  monthlyBudget: {
+    kind: "budget",
+    scopes: SOURCE_AND_PROVIDER,
+    vital: true,
+    group: "limits",
+    folded: true,
+    label: { en: "Monthly budget", zh: "每月预算" },
+    help: { en: "money a month, such as 1000", zh: "每月最多花费的金额，例如 1000" },
+  },
+  allowancePercent: {
+    kind: "percent",
+    scopes: ROW_SCOPES,
+    default: 5,
+    max: 100,
+    group: "limits",
+    folded: true,
+    label: { en: "Held ahead, at most (%)", zh: "预留比例" },
+    help: {
+      en: "the percentage of each limit that processes may take ahead; 0 for none",
+      zh: "各进程合计最多可预先领取限额的百分之几；0 表示不预留",
+    },
+  },
+  sharedPerSecond: {
+    ...CAP,
+    folded: true,
+    label: { en: "Calls a second, in all", zh: "全局每秒上限" },
+    help: { en: "attempts a second, for all processes together", zh: "所有进程合计每秒最多发出的请求数" },
+  },
+  secondOpinion: {
+    kind: "choice",
+    scopes: SOURCE,
+    choices: ["not_found", "negative"],
+    group: "routing",
+    folded: true,
+    label: { en: "Second opinion", zh: "二次核验" },
+    help: {
+      en: "put this answer to one more provider; negative covers a mismatch too",
+      zh: "得到这类结果时再问一家供应商：not_found 指查无记录，negative 还包括不一致",
+    },
+  },
+  shadow: {
+    kind: "shadow",
+    scopes: SOURCE,
+    group: "routing",
+    folded: true,
+    label: { en: "Shadow", zh: "影子流量" },
+    help: {
+      en: 'also send a percentage of calls to a provider on trial, such as "C:5"',
+      zh: "把一定百分比的调用同时发给试用的供应商，例如 C:5",
+    },
+  },
+  subjectLimit: {
+    ...GUARD,
+    label: { en: "Limit for one subject", zh: "单用户限次" },
+    help: { en: 'calls for one subject, such as "3/10m,10/day"', zh: "同一用户（subject）的调用次数，例如 每天5次" },
+  },
+  personLimit: {
+    ...GUARD,
+    label: { en: "Limit for one person", zh: "单人限次" },
+    help: {
+      en: 'calls about one ID number, card or mobile, such as "5/day"',
+      zh: "同一身份证号、卡号或手机号的调用次数，例如 每天5次",
+    },
+  },
+  channels: {
+    kind: "names",
+    scopes: ROW_SCOPES,
+    group: "alerts",
+    folded: true,
+    label: { en: "Channels", zh: "告警通道" },
+    help: {
+      en: 'the channels that get its alerts, such as "payments,ops"; none means all',
+      zh: "接收告警的通道，例如 payments,ops；留空表示全部",
+    },
+  },
+  extraThresholds: {
+    kind: "percents",
+    scopes: ROW_SCOPES,
+    group: "alerts",
+    folded: true,
+    label: { en: "Also warn at (%)", zh: "额外告警阈值" },
+    help: { en: 'further percentages to warn at, such as "50,95"', zh: "在这些百分比也告警，例如 50,95" },
   },
 } as const satisfies Record<string, FieldDeclaration>;

@@ -2,10 +2,11 @@
 import type { PeriodUsage, ProviderUsage } from "../../index.js";
 import type { ProviderLine, Scope, SourceLine, State, Wire } from "../protocol.js";
 import { act } from "./api.js";
+import { labelOf } from "./editor/fields.js";
 import { Badge, Button, type Column, RowLink, Table, type Tone } from "./parts.js";
 import { colourOf, Dot, type Priced, Shares } from "./shares.js";
 import { update } from "./state.js";
-import { moment, NONE, named, number, percent, t } from "./text.js";
+import { moment, NONE, number, percent, t } from "./text.js";
 import { measureColumns } from "./traffic.js";
 
 type AnyLine = Wire<SourceLine | ProviderLine>;
@@ -59,7 +60,7 @@ const nameColumn = (scope: Scope, colour?: (name: string) => string): Column<Any
       {row.contactName && <small class="line">{row.contactName}</small>}
       {row.issues.map(({ field, message }) => (
         <small key={field} class="line error">
-          {named(field)}: {message}
+          {labelOf(field)}: {message}
         </small>
       ))}
     </>

@@ -1,11 +1,12 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ROW_FIELDS, type RowField, wordIssue } from "../../../fields/index.js";
 import type { Editable, Wire } from "../../protocol.js";
 import { describe, read } from "../api.js";
 import { Change } from "../pages/history.js";
 import { Banner, Button } from "../parts.js";
-import { type Editing, notify, update } from "../state.js";
+import { type Editing, notify, state, update } from "../state.js";
 import { t } from "../text.js";
-import { type Field, GROUPS, OPEN } from "./fields.js";
+import { type Draft, groupsOf } from "./fields.js";
 import { useForm } from "./form.js";
 import { Input } from "./input.js";
 import { Preview } from "./preview.js";
@@ -15,6 +16,7 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
   const { form, stored, change, save, remove, cancel } = useForm(editing, first);
   const { row, draft, providers, trouble } = form;
   const dialog = useRef<HTMLDialogElement>(null);
+  const more = useRef<HTMLDetailsElement>(null);
   const focus = (selector: string) => dialog.current?.querySelector<HTMLElement>(selector)?.focus();
 
   useLayoutEffect(() => {
@@ -28,23 +30,27 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
     };
   }, []);
   useLayoutEffect(() => {
+    if (more.current && ROW_FIELDS[scope].some(needsLook)) more.current.open = true;
     if (form.refusals > 0) focus(trouble ? ".trouble" : "[aria-invalid=true]");
   }, [form.refusals]);
 
-  const input = (field: Field) => (
+  function errorOf(name: keyof Draft): string | undefined {
+    const issue = draft[name] === stored?.[name] && row?.issues.find(({ field }) => field === name);
+    return form.errors[name] ?? (issue ? wordIssue(issue, state.language) : undefined);
+  }
+  const input = (field: RowField | { name: "name"; kind: "text" }) => (
     <Input
       key={field.name}
       field={field}
       value={draft[field.name] ?? ""}
       stored={stored?.[field.name]}
-      error={
-        form.errors[field.name] ??
-        row?.issues.find((issue) => issue.field === field.name && draft[field.name] === stored?.[field.name])?.message
-      }
+      error={errorOf(field.name)}
       clash={form.clashes.includes(field.name)}
       onChange={(value) => change(field.name, value)}
     />
   );
+  const needsLook = ({ name, folded }: RowField) =>
+    folded && (errorOf(name) || form.clashes.includes(name) || (restore && name in restore));
   const instead = (action: () => unknown) => (event: Event) => {
     event.preventDefault();
     action();
@@ -60,7 +66,7 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
       <form onSubmit={instead(save)}>
         <header>
           <h2 id="editor-title">{name === undefined ? t(`new ${scope}`) : t("editRow", name)}</h2>
-          {input(OPEN)}
+          {ROW_FIELDS[scope].filter(({ group }) => !group).map(input)}
         </header>
         <div class="stack">
           {trouble && (
@@ -80,13 +86,13 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
           {restore && !trouble && <Banner tone="plain">{t("restoring")}</Banner>}
           {row && row.issues.length > 0 && <Banner tone="warn">{t("invalidHelp")}</Banner>}
           {name === undefined && input({ name: "name", kind: "text" })}
-          {GROUPS[scope].map(({ title, fields }) => (
-            <fieldset key={title}>
+          {groupsOf(scope, false).map(({ group, title, fields }) => (
+            <fieldset key={group}>
               <legend>
-                {t(title)} {title === "limits" && <small>{t("limitsHelp")}</small>}
+                {title} {group === "limits" && <small>{t("limitsHelp")}</small>}
               </legend>
               {fields.map(input)}
-              {title === "routing" && (
+              {group === "routing" && (
                 <Preview
                   draft={draft}
                   stored={stored}
@@ -96,6 +102,17 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
               )}
             </fieldset>
           ))}
+          <details ref={more}>
+            <summary>{t("moreFields")}</summary>
+            <div class="stack">
+              {groupsOf(scope, true).map(({ group, title, fields }) => (
+                <fieldset key={group}>
+                  <legend>{title}</legend>
+                  {fields.map(input)}
+                </fieldset>
+              ))}
+            </div>
+          </details>
         </div>
         <footer>
           <button type="submit" class="primary" aria-disabled={form.busy}>

@@ -1,11 +1,12 @@
 // What the editor does, apart from how it looks.
 import { useState } from "preact/hooks";
+import { ROW_FIELDS, wordIssue } from "../../../fields/index.js";
 import type { Editable, Wire } from "../../protocol.js";
 import { describe, type Problem, read, write } from "../api.js";
 import { link, route } from "../route.js";
-import { type Editing, notify, update } from "../state.js";
+import { type Editing, notify, state, update } from "../state.js";
 import { t } from "../text.js";
-import { type Draft, draftOf, fieldsOf, merge, parseField } from "./fields.js";
+import { type Draft, draftOf, merge, parseField } from "./fields.js";
 
 interface Form extends Wire<Editable>, ReturnType<typeof merge> {
   errors: Record<string, string | undefined>;
@@ -28,7 +29,7 @@ export function useForm({ scope, name: given, restore }: Editing, first: Wire<Ed
   const { row, draft } = form;
   const name = given ?? draft.name?.trim() ?? "";
   const stored = draftOf(scope, row);
-  const fields = fieldsOf(scope);
+  const fields = ROW_FIELDS[scope];
 
   const refuse = (changes: (form: Form) => Partial<Form>) =>
     setForm((form) => ({ ...form, busy: false, trouble: undefined, refusals: form.refusals + 1, ...changes(form) }));
@@ -54,7 +55,14 @@ export function useForm({ scope, name: given, restore }: Editing, first: Wire<Ed
   function report(problem: Problem): void {
     const issues = problem.issues ?? [];
     const placed = issues.length > 0 && issues.every(({ field }) => Object.hasOwn(draft, field));
-    const errors = Object.fromEntries(issues.map(({ field, message }) => [field, t("refused", message)]));
+    const unreadable = (name: string) =>
+      fields.some(
+        (field) =>
+          field.name === name && field.kind === "whole" && typeof parseField(field, draft[field.name]) === "string",
+      );
+    const errors = Object.fromEntries(
+      issues.map((issue) => [issue.field, unreadable(issue.field) ? t("notWhole") : wordIssue(issue, state.language)]),
+    );
     refuse(() => (placed ? { errors } : { trouble: describe(problem) }));
   }
 
@@ -76,9 +84,7 @@ export function useForm({ scope, name: given, restore }: Editing, first: Wire<Ed
     // A field that SQL made invalid is written too, which repairs it. So is `open`, which that may have overruled.
     const broken = row?.issues.flatMap(({ field }) => [field, "open"]) ?? [];
     const wanted = fields.filter(({ name }) => !row || draft[name] !== stored[name] || broken.includes(name));
-    const values = wanted.map((field) => [field.name, parseField(field, draft[field.name])] as const);
-    const unreadable = values.flatMap(([name, value]) => (value === undefined ? [[name, t("notWhole")]] : []));
-    if (unreadable.length > 0) return refuse(() => ({ errors: Object.fromEntries(unreadable) }));
+    const values = wanted.map((field) => [field.name, parseField(field, draft[field.name])]);
     await send("save", { fields: Object.fromEntries(values) }, t("saved", name));
   }
 

@@ -1,9 +1,11 @@
+import type { RowField } from "../../../fields/index.js";
 import { Button } from "../parts.js";
+import { state } from "../state.js";
 import { t } from "../text.js";
-import { type Field, shown } from "./fields.js";
+import { labelOf, shown } from "./fields.js";
 
 interface Props {
-  field: Field;
+  field: Pick<RowField, "kind"> & Partial<Pick<RowField, "choices" | "nullable" | "help">> & { name: string };
   value: string;
   /** The stored text; undefined in a new row. */
   stored?: string;
@@ -13,13 +15,25 @@ interface Props {
   onChange(value: string): void;
 }
 
-export function Input({ field: { name, kind }, value, stored, error, clash, onChange }: Props) {
+export function Input({
+  field: { name, kind, choices, nullable, help },
+  value,
+  stored,
+  error,
+  clash,
+  onChange,
+}: Props) {
   const id = `field-${name}`;
-  const common = { id, "aria-invalid": Boolean(error || clash), "aria-describedby": `${id}-note` };
+  const common = {
+    id,
+    title: help?.[state.language],
+    "aria-invalid": Boolean(error || clash),
+    "aria-describedby": `${id}-note`,
+  };
   const changed = stored !== undefined && stored !== value;
   return (
-    <div class={`field ${typeof kind === "string" ? kind : ""} ${changed ? "changed" : ""}`}>
-      <label for={id}>{t(name)}</label>
+    <div class={`field ${kind} ${changed ? "changed" : ""}`}>
+      <label for={id}>{labelOf(name)}</label>
       {kind === "flag" ? (
         <input
           {...common}
@@ -27,11 +41,11 @@ export function Input({ field: { name, kind }, value, stored, error, clash, onCh
           checked={value === "true"}
           onChange={({ currentTarget }) => onChange(String(currentTarget.checked))}
         />
-      ) : typeof kind === "string" ? (
+      ) : !choices ? (
         <input
           {...common}
           type="text"
-          inputMode={kind === "whole" ? "numeric" : "text"}
+          inputMode={kind === "whole" || kind === "percent" ? "numeric" : "text"}
           autocomplete="off"
           autocapitalize="off"
           spellcheck={false}
@@ -40,7 +54,7 @@ export function Input({ field: { name, kind }, value, stored, error, clash, onCh
         />
       ) : (
         <select {...common} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
-          {kind.map((option) => (
+          {(nullable ? ["", ...choices] : choices).map((option) => (
             <option key={option} value={option}>
               {shown(name, option)}
             </option>

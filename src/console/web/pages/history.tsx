@@ -1,9 +1,9 @@
 import type { HistoryEntry } from "../../../index.js";
 import type { Scope, Wire } from "../../protocol.js";
-import { shown } from "../editor/fields.js";
+import { labelOf, shown } from "../editor/fields.js";
 import { Badge, Button, Log, RowLink } from "../parts.js";
 import { update } from "../state.js";
-import { moment, named, t } from "../text.js";
+import { moment, t } from "../text.js";
 
 type Entry = Wire<HistoryEntry<Scope>>;
 type Values = Record<string, unknown> | null;
@@ -18,7 +18,7 @@ function changesOf(entry: Entry) {
 
 export const Change = ({ field, before, after }: { field: string; before: unknown; after: unknown }) => (
   <li>
-    <small>{named(field)}:</small> <del>{shown(field, before)}</del> → <ins>{shown(field, after)}</ins>
+    <small>{labelOf(field)}:</small> <del>{shown(field, before)}</del> → <ins>{shown(field, after)}</ins>
   </li>
 );
 
@@ -42,7 +42,7 @@ function Changes({ entry }: { entry: Entry }) {
       </ul>
     );
   }
-  const values = changes.map(({ field, before, after }) => `${named(field)}: ${shown(field, before ?? after)}`);
+  const values = changes.map(({ field, before, after }) => `${labelOf(field)}: ${shown(field, before ?? after)}`);
   return <small>{values.join(" · ")}</small>;
 }
 

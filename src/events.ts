@@ -7,10 +7,11 @@ import { invalid } from "./validate.js";
 /** What `on` can listen for. No event holds a call's input. */
 export interface Events {
   /** An attempt has ended. `error` has the class and stack frames of whatever else an adapter threw. */
-  attempt: Attempt & { source: string; requestId: string; error?: Error };
+  attempt: Attempt & { source: string; product: string; requestId: string; shadow?: true; error?: Error };
   /** A call with valid input to a known source has ended. `result` is `"ok"` or the error's code. */
   call: {
     source: string;
+    product: string;
     requestId: string;
     result: "ok" | ErrorCode;
     provider?: string;

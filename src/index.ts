@@ -1,4 +1,7 @@
 export * from "./alerts/index.js";
+export type { Admin, Service, Usage } from "./api.js";
+export type { CallInfo } from "./call/execute.js";
+export { createAdmin } from "./client.js";
 export * from "./config/index.js";
 export {
   type Attempt,
@@ -18,13 +21,12 @@ export * from "./http/index.js";
 export * from "./jobs/index.js";
 export * from "./limits/index.js";
 export type { Logger } from "./log.js";
+export type { AdminOptions, CallOptions, EngineOptions, RouterOptions } from "./options.js";
 export * from "./products/index.js";
 export type { Billing, CallContext, Provider } from "./provider.js";
 export * from "./records/index.js";
-export { type Admin, createAdmin } from "./router/admin.js";
-export type { Explanation, ProviderExplanation } from "./router/explain.js";
-export type { AdminOptions, CallOptions, EngineOptions, RouterOptions } from "./router/options.js";
-export { type CallInfo, type CallResult, createRouter, type Router, type Service } from "./router/router.js";
+export { type CallResult, createRouter, type Router } from "./router.js";
+export type { ExplainOptions, Explanation, ProviderExplanation } from "./routing/explain.js";
 export { migrate, migrationSql, schemaState } from "./schema.js";
 export * from "./selection/index.js";
 export type { SchemaState } from "./store/migrate.js";

@@ -6,9 +6,11 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /** The same for every attempt of one call, so it can serve as an idempotency key. */
   readonly requestId: string;
+  /** What is to be checked, such as `id_2`; for a router, its `product`. */
+  readonly product?: string;
 }
 
-/** Fields that the engine reads from an answer, when the answer is an object that has them. */
+/** Fields that verimux reads from an answer, when the answer is an object that has them. */
 export interface Billing {
   /** Default: `"yes"`. */
   billed?: Billed;
@@ -18,5 +20,7 @@ export interface Billing {
 
 /** An adapter for one paid vendor. It resolves to the answer, or throws a `ProviderError`. */
 export interface Provider<Input, Answer> {
+  /** The products that it offers. Default: `id_2` and `mobile_3` in a verifier, and a router's own in a router. */
+  readonly products?: readonly string[];
   call(input: Input, context: CallContext): Promise<Answer> | Answer;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { adminOptions } from "./router/options.js";
+import { adminOptions } from "./options.js";
 import { Database } from "./store/database.js";
 import { migrateSchema, migrationScript, readSchema, type SchemaState } from "./store/migrate.js";
 import { databaseUrl } from "./store/url.js";

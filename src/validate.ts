@@ -37,3 +37,5 @@ export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: strin
 }
 
 export const callable = <T>() => z.custom<T>((value) => typeof value === "function", "must be a function");
+
+export const calendarDate = z.iso.date("must be a date such as 2027-01-31");

@@ -1,9 +1,1 @@
-export type {
-  Adjustment,
-  LedgerEntry,
-  LedgerOptions,
-  PeriodUsage,
-  ProviderUsage,
-  SourceUsage,
-  Usage,
-} from "./usage.js";
+export type { Adjustment, PeriodUsage, ProviderUsage, SourceUsage } from "./usage.js";

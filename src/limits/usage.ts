@@ -1,20 +1,17 @@
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { DEFAULTS, line } from "../config/fields.js";
+import { line } from "../config/fields.js";
 import type { Entry } from "../config/row.js";
-import { author, paging } from "../config/table.js";
-import { type AttemptResult, type Billed, VerimuxError } from "../errors.js";
-import { calendarDate, parseReportOptions, type ReportOptions, type ReportRow, readReport } from "../records/report.js";
+import { author } from "../config/table.js";
+import { unknownSource } from "../errors.js";
 import { byKey } from "../store/bulk.js";
 import type { Scope } from "../store/config.js";
 import { adjustCounters, counterId, lockCounters, readCounters } from "../store/counters.js";
 import type { Database } from "../store/database.js";
 import { appendHistory } from "../store/history.js";
-import { readLedger } from "../store/ledger.js";
 import { dateOf } from "../time.js";
-import { invalid, parseConfig } from "../validate.js";
+import { calendarDate, invalid, parseConfig } from "../validate.js";
 import { type Account, accountOf } from "./account.js";
-import { dayAt } from "./calendar.js";
 
 /** Units used in the current day or month, those of calls in flight included. A null limit means none. */
 export interface PeriodUsage {
@@ -45,42 +42,14 @@ export interface Adjustment {
   by?: string;
 }
 
-/** One attempt, with the price in force at the time. */
-export interface LedgerEntry {
-  id: number;
-  at: Date;
-  requestId: string;
-  source: string;
-  provider: string;
-  result: AttemptResult;
-  billed: Billed;
-  durationMs: number;
-  price: string | null;
-  reference: string | null;
-}
-
-/** Filters and paging for `usage.ledger`. */
-export interface LedgerOptions {
-  source?: string;
-  provider?: string;
-  requestId?: string;
-  /** Default 100, at most 10,000. */
-  limit?: number;
-  /** Only rows older than the one with this `id`. */
-  beforeId?: number;
-}
-
 /** What all processes together have used. */
-export interface Usage {
+export interface CounterUsage {
   source(name: string): Promise<SourceUsage>;
   provider(name: string): Promise<ProviderUsage>;
   /** Every row's usage, in order of name. */
   all(): Promise<{ sources: (SourceUsage & { name: string })[]; providers: (ProviderUsage & { name: string })[] }>;
   /** Corrects a row's counters, and notes that in its history. Resolves to the day's count. */
   adjust(scope: "source" | "provider", name: string, adjustment: Adjustment): Promise<{ day: string; used: number }>;
-  report(options?: ReportOptions): Promise<ReportRow[]>;
-  /** Single attempts, newest first. */
-  ledger(options?: LedgerOptions): Promise<LedgerEntry[]>;
 }
 
 const scopeName = z.enum(["source", "provider"]);
@@ -90,12 +59,6 @@ const adjustment = z.strictObject({
   reason: line(500).optional(),
   by: author,
 });
-const filter = line(128).optional();
-const ledgerOptions = z.strictObject({ source: filter, provider: filter, requestId: filter, ...paging }).prefault({});
-
-/** Does not repeat the name, in case a caller has mixed up its arguments and it is personal data. */
-export const unknownSource = () =>
-  new VerimuxError("UNKNOWN_SOURCE", "No source has that name. Create it with sources.set().");
 
 export interface UsageContext {
   database: Database;
@@ -103,10 +66,9 @@ export interface UsageContext {
   now: () => number;
   /** Write what this process still holds, so that its own calls are in what it reads. */
   flushCounts(): Promise<void>;
-  flushLedger(): Promise<void>;
 }
 
-export function createUsage({ database, config, now, flushCounts, flushLedger }: UsageContext): Usage {
+export function createUsage({ database, config, now, flushCounts }: UsageContext): CounterUsage {
   async function accountFor(scope: Scope, name: string): Promise<Account> {
     await config.refresh();
     const entry = config.rows[scope].get(name);
@@ -169,22 +131,6 @@ export function createUsage({ database, config, now, flushCounts, flushLedger }:
       });
       account.avoidUntil = 0;
       return { day, used };
-    },
-
-    async report(options) {
-      const zones = new Set(Array.from(config.rows.provider.values(), ({ fields }) => fields.timeZone));
-      const today = Array.from(zones, (zone) => dayAt(now(), zone).date)
-        .sort()
-        .at(-1);
-      const query = parseReportOptions(options, today ?? dayAt(now(), DEFAULTS.provider.timeZone).date);
-      await Promise.all([flushCounts(), flushLedger()]);
-      return database.read((session) => readReport(session, query));
-    },
-
-    async ledger(options) {
-      const query = parseConfig(ledgerOptions, options, "ledger options");
-      await flushLedger();
-      return (await database.read((session) => readLedger(session, query))) as LedgerEntry[];
     },
   };
 }

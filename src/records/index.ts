@@ -1,1 +1,2 @@
+export type { LedgerEntry, LedgerOptions } from "./records.js";
 export type { ReportOptions, ReportRow } from "./report.js";

@@ -5,7 +5,7 @@ import { byKey } from "../store/bulk.js";
 import { type Dimension, readDailyCounts, readSummaries } from "../store/ledger.js";
 import type { Session } from "../store/session.js";
 import { DAY_MS } from "../time.js";
-import { invalid, parseConfig } from "../validate.js";
+import { calendarDate, invalid, parseConfig } from "../validate.js";
 import { Tally } from "./tally.js";
 
 /** What `usage.report` covers, and how it is grouped. */
@@ -45,8 +45,6 @@ export interface ReportRow {
 
 const MAX_DAYS = 400;
 const DIMENSIONS = ["day", "source", "provider"] as const;
-
-export const calendarDate = z.iso.date("must be a date such as 2027-01-31");
 
 const options = z
   .strictObject({

@@ -6,18 +6,18 @@ export interface CacheRow {
   storedAt: number;
   expiresAt: number;
   /** Null while `holder` is fetching the answer. */
-  sealed: string | null;
+  encrypted: string | null;
   holder: string;
 }
 
 const SELECTED = "stored_at, expires_at, sealed, holder";
 const COLUMNS = { id: "text", stored_at: "integer", expires_at: "integer", sealed: "text", holder: "text" } as const;
 
-function rowOf([storedAt, expiresAt, sealed, holder]: unknown[]): CacheRow {
+function rowOf([storedAt, expiresAt, encrypted, holder]: unknown[]): CacheRow {
   return {
     storedAt: Number(storedAt),
     expiresAt: Number(expiresAt),
-    sealed: sealed === null ? null : String(sealed),
+    encrypted: encrypted === null ? null : String(encrypted),
     holder: String(holder),
   };
 }
@@ -39,6 +39,6 @@ export async function lockCache(session: Session, ids: readonly string[]): Promi
 
 /** Replaces entries that this transaction has locked. */
 export function writeCache(session: Session, entries: ReadonlyMap<string, CacheRow>): Promise<void> {
-  const rows = Array.from(entries, ([id, row]) => [id, row.storedAt, row.expiresAt, row.sealed, row.holder]);
+  const rows = Array.from(entries, ([id, row]) => [id, row.storedAt, row.expiresAt, row.encrypted, row.holder]);
   return insertRows(session, "cache", COLUMNS, rows, { key: ["id"], update: SELECTED.split(", ") });
 }

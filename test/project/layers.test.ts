@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 const SOURCE = join(import.meta.dirname, "../../src");
 const CONCERNS = ["health", "limits", "records", "config", "alerts", "jobs", "http"];
 /** A folder may import its own layer and those before it. Files at the top of src/ are shared by all. */
-const LAYERS = [["selection", "store"], CONCERNS, ["router"], ["products"]];
+const LAYERS = [["selection"], ["fields"], ["store"], CONCERNS, ["products"], ["routing"], ["call"]];
 const TOOLS = ["cli", "console", "testing"];
 
 const imports = readdirSync(SOURCE, { recursive: true })
@@ -39,7 +39,7 @@ it("has imports that run one way", () => {
 });
 
 it("has tools that use the public entry points alone", () => {
-  const entries = ["index.js", "selection/index.js", "console/index.js", "../package.json"];
+  const entries = ["index.js", "selection/index.js", "fields/index.js", "console/index.js", "../package.json"];
   expect(
     offending((found) => crossing(found) && TOOLS.includes(folderOf(found.file)) && !entries.includes(found.target)),
   ).toEqual([]);

@@ -1,13 +1,20 @@
 import { z } from "zod";
-import { weightsOf } from "../config/fields.js";
-import type { Issue, SkipReason } from "../errors.js";
-import { accountOf } from "../limits/account.js";
-import { unknownSource } from "../limits/usage.js";
+import type { ConfigCache } from "../config/cache.js";
+import { type Issue, type SkipReason, unknownSource } from "../errors.js";
+import { weightsOf } from "../fields/parse.js";
+import type { FleetHealth } from "../health/fleet.js";
+import type { Charge, Limits } from "../limits/limits.js";
+import { callOptions, productName } from "../options.js";
 import type { Strategy } from "../selection/index.js";
-import { readCounters } from "../store/counters.js";
 import { parseConfig } from "../validate.js";
-import type { Core } from "./core.js";
-import { callOptions } from "./options.js";
+import type { Routes } from "./routes.js";
+
+/** The call that `explain` is asked about. */
+export interface ExplainOptions {
+  /** Default: a router's own product, else `id_2`. */
+  product?: string;
+  stickyKey?: string;
+}
 
 /** One provider in one tier of a source. */
 export interface ProviderExplanation {
@@ -20,12 +27,13 @@ export interface ProviderExplanation {
   /** Its part of the calls as things stand, from 0 to 1. */
   share: number;
   /** Why it gets none: it cannot be tried, or it is `sick` or on `standby` behind another. Null if it has a share. */
-  reason: SkipReason | "sick" | "standby" | null;
+  reason: Exclude<SkipReason, "not_offered"> | "sick" | "standby" | null;
 }
 
-/** How a source's calls are routed now, with health and caps as this process sees them. */
+/** How a source's calls are routed now, with the fleet's health and this process's caps. */
 export interface Explanation {
   source: string;
+  product: string;
   strategy: Strategy;
   /** The operator's weights, and those in force. */
   weights: string;
@@ -38,32 +46,40 @@ export interface Explanation {
   issues: Issue[];
 }
 
-const explainOptions = z.strictObject({ stickyKey: callOptions.shape.stickyKey }).prefault({});
+export interface ExplainContext {
+  config: ConfigCache;
+  routes: Routes;
+  limits: Limits;
+  health: FleetHealth;
+  now: () => number;
+  defaultProduct: string;
+}
 
-export async function explain(core: Core, name: string, options?: { stickyKey?: string }): Promise<Explanation> {
-  const { config, routes, database } = core;
-  const { stickyKey } = parseConfig(explainOptions, options, "options");
-  await Promise.all([config.refresh(), core.flushCounts()]);
+const explainOptions = z
+  .strictObject({ product: productName.optional(), stickyKey: callOptions.shape.stickyKey })
+  .prefault({});
+
+export async function explain(context: ExplainContext, name: string, options?: ExplainOptions): Promise<Explanation> {
+  const { config, routes, limits, health } = context;
+  const { product = context.defaultProduct, stickyKey } = parseConfig(explainOptions, options, "options");
+  await Promise.all([config.refresh(), health.refresh()]);
   const source = config.rows.source.get(name);
   if (!source) throw unknownSource();
 
-  const moment = core.moment();
-  const tiers = routes.tiers(source);
-  const standings = routes.standings(source, moment);
-  const own = accountOf("source", source, moment.wall);
-  const accounts = [...standings.keys()].flatMap((provider) => {
-    const entry = config.rows.provider.get(provider);
-    return entry ? accountOf("provider", entry, moment.wall) : [];
-  });
-  const ids = [own, ...accounts].flatMap(({ counters }) => counters.map(({ id }) => id));
-  const counts = await database.read((session) => readCounters(session, ids));
-  const used = (id: string) => counts.get(id) ?? 0;
-  for (const account of accounts) {
-    const provider = account.entry.name;
-    const standing = standings.get(provider);
-    if (standing === "closed" || standing === "no_adapter" || standing === "zero_weight") continue;
-    if (account.blocker(used)) standings.set(provider, "full");
-    else if (standing === "lately_full") standings.set(provider, "healthy");
+  const now = context.now();
+  const tiers = routes.tiers(source, product);
+  const standings = routes.availabilities(source, product);
+  const own = limits.callCharges({ source, subject: undefined, person: undefined }, now);
+  const charges = new Map<string, readonly Charge[]>();
+  for (const [provider, standing] of standings) {
+    const target = standing === "zero_weight" ? undefined : routes.target(provider, product);
+    if (target?.open) charges.set(provider, limits.attemptCharges(source, target, now));
+  }
+  const full = await limits.findFull([own, ...charges.values()].flat());
+  const isFull = (owed: readonly Charge[]) => owed.some((charge) => full.has(charge));
+  for (const [provider, owed] of charges) {
+    if (isFull(owed)) standings.set(provider, "full");
+    else if (standings.get(provider) === "lately_full") standings.set(provider, "healthy");
   }
 
   // A call waits for a provider at its cap, so those come last rather than never.
@@ -87,20 +103,21 @@ export async function explain(core: Core, name: string, options?: { stickyKey?: 
         configuredWeight,
         weight,
         share,
-        reason: share > 0 ? null : reason,
+        reason: share > 0 ? null : (reason as ProviderExplanation["reason"]),
       };
     }),
   );
 
   const refusal = !source.fields.open
     ? "SOURCE_CLOSED"
-    : own.blocker(used)
+    : isFull(own)
       ? "QUOTA_EXCEEDED"
       : serving
         ? null
         : "NO_PROVIDER";
   return {
     source: name,
+    product,
     strategy: source.fields.strategy,
     weights: source.fields.weights,
     effectiveWeights: config.weightsInForce(source),

@@ -1,14 +1,16 @@
 import { z } from "zod";
 import { plainName } from "../config/fields.js";
-import { type Balancing, loadTask } from "../jobs/balance/load.js";
-import { usageTask } from "../jobs/balance/usage.js";
-import { pruneTask } from "../jobs/prune.js";
-import { parseSchedule } from "../jobs/schedule.js";
-import { Scheduler } from "../jobs/scheduler.js";
-import { foreign, type Task } from "../jobs/task.js";
-import { BUILT_IN, isBuiltIn, type JobHandler, type Jobs } from "../jobs/types.js";
+import { shutDown } from "../errors.js";
+import type { Logger } from "../log.js";
 import { callable, invalid, parseConfig } from "../validate.js";
-import { type Engine, shutDown } from "./engine.js";
+import type { BalanceContext } from "./balance/apply.js";
+import { type Balancing, loadTask } from "./balance/load.js";
+import { usageTask } from "./balance/usage.js";
+import { pruneTask } from "./prune.js";
+import { parseSchedule } from "./schedule.js";
+import { Scheduler } from "./scheduler.js";
+import { foreign, type Task } from "./task.js";
+import { BUILT_IN, isBuiltIn, type JobHandler, type Jobs } from "./types.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -26,27 +28,38 @@ function userTask(givenName: unknown, schedule: unknown, givenHandler: unknown):
   };
 }
 
+export interface JobsContext extends BalanceContext {
+  logger: Logger;
+  takesJobs: boolean;
+  leaseMs: number;
+  balanceEveryMs: number;
+  retentionDays: number;
+}
+
 /** Puts the built-in jobs and the user's on a scheduler. It touches no table yet, so a short script is never a node. */
-export function startJobs(engine: Engine): Pick<Jobs, "define"> & Balancing {
-  const { database, logger } = engine;
-  const { jobs: takesJobs, jobLeaseMs: leaseMs, balanceEveryMs, retentionDays } = engine.settings;
+export function startJobs(context: JobsContext): Pick<Jobs, "define"> & Balancing & { close(): Promise<void> } {
+  const { database, logger, takesJobs, leaseMs, balanceEveryMs, retentionDays } = context;
   const scheduler = new Scheduler({ database, logger, leaseMs, takesJobs });
-  scheduler.add(pruneTask(engine, retentionDays));
-  scheduler.add(usageTask(engine, balanceEveryMs));
+  scheduler.add(pruneTask(context, retentionDays));
+  scheduler.add(usageTask(context, balanceEveryMs));
   let keepAlive: NodeJS.Timeout | undefined;
-  engine.stopJobs = () => scheduler.close().finally(() => clearInterval(keepAlive));
+  let closed = false;
 
   const define = (task: Task, field: string, twice: string) => {
-    if (engine.closing) throw shutDown();
+    if (closed) throw shutDown();
     if (scheduler.has(task.name)) throw invalid("INVALID_CONFIG", "job", [{ field, message: twice }]);
     scheduler.define(task);
   };
   return {
+    close() {
+      closed = true;
+      return scheduler.close().finally(() => clearInterval(keepAlive));
+    },
     define(name, schedule, handler) {
       define(userTask(name, schedule, handler), "name", `${name} is defined already`);
       if (takesJobs) keepAlive ??= setInterval(() => {}, LONGEST_TIMER_MS);
     },
     setLoad: (source, read, options) =>
-      define(loadTask(engine, balanceEveryMs, { source, read, options }), "source", `${source} has a load function`),
+      define(loadTask(context, balanceEveryMs, { source, read, options }), "source", `${source} has a load function`),
   };
 }

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { Language } from "../alerts/alert.js";
-import type { Channel } from "../alerts/channel.js";
-import { NAME_SCHEMAS, plainName } from "../config/fields.js";
-import type { Logger } from "../log.js";
-import type { Provider } from "../provider.js";
-import { DAY_MS } from "../time.js";
-import { callable } from "../validate.js";
+import type { Language } from "./alerts/alert.js";
+import type { Channel } from "./alerts/channel.js";
+import { NAME_SCHEMAS, plainName } from "./config/fields.js";
+import type { Logger } from "./log.js";
+import type { Provider } from "./provider.js";
+import { DAY_MS } from "./time.js";
+import { callable } from "./validate.js";
 
 /** Options of `createAdmin`, which routers and verifiers take too. */
 export interface AdminOptions {
@@ -21,6 +21,8 @@ export interface AdminOptions {
   logger?: Logger;
   /** The calendar's clock, in epoch milliseconds. Default: `Date.now`. */
   now?: () => number;
+  /** Keys the HMACs of the cache, subjects, persons and idempotency keys. Default: VERIMUX_SECRET. */
+  secret?: string;
 }
 
 /** Options that `createRouter` and `createVerifier` share. */
@@ -29,8 +31,11 @@ export interface EngineOptions extends AdminOptions {
   random?: () => number;
   /** The longest that a call may take, with all its attempts. Default: 10,000. */
   deadlineMs?: number;
-  /** Keys the cache; needed for nothing else. Default: VERIMUX_SECRET. */
-  secret?: string;
+  /**
+   * For platforms that freeze a process between requests: it holds no allowance, takes no job, and stores everything
+   * before a call resolves. Default: whether this is Lambda, Vercel, Cloud Functions, Function Compute or SCF.
+   */
+  serverless?: boolean;
   /** Calls that may wait for a provider at its cap; more get `OVERLOADED`. Default: 10,000. */
   maxWaiting?: number;
   /** Calls that may be under way at once; more get `OVERLOADED`. Default: 100,000. */
@@ -54,6 +59,8 @@ export interface RouterOptions<Schema extends z.ZodType, Answer> extends EngineO
   providers: Readonly<Record<string, Provider<z.output<Schema>, Answer>>>;
   /** Whether a call may be carried out twice. Without it, one that may have been is never sent again. */
   idempotent?: boolean;
+  /** Names what this router calls, such as `sms`, in offers, health, the cache and reports. Default: `"call"`. */
+  product?: string;
 }
 
 /** Options of one call. */
@@ -63,6 +70,8 @@ export interface CallOptions {
   deadlineMs?: number;
   /** Calls with the same key go to the same provider while it is available. */
   stickyKey?: string;
+  /** Your own reference for the user, by which `calls.list` finds the call and `subject_limit` counts. Needs `secret`. */
+  subject?: string;
 }
 
 /** Checks an object's methods and passes the object itself on, since they may need their `this`. */
@@ -72,20 +81,42 @@ const withMethods = <T>(...names: string[]) =>
     `must have ${names.join("(), ")}()`,
   );
 
-/** A record's own errors would only say that a key is invalid, not why. */
+/** A record's own errors would only say that a key is invalid, not why, and it would drop `__proto__` unsaid. */
 const named = <T>(name: z.ZodType<string>, value: z.ZodType<T>) =>
-  z.record(z.string(), value).superRefine((record, context) => {
-    for (const key of Object.keys(record)) {
-      const message = name.safeParse(key).error?.issues[0]?.message;
-      if (message) context.addIssue({ code: "custom", path: [key], message });
-    }
-  });
+  z
+    .unknown()
+    .superRefine((record, context) => {
+      for (const key of typeof record === "object" ? Object.keys(record ?? {}) : []) {
+        const message = key === "__proto__" ? "cannot be a name" : name.safeParse(key).error?.issues[0]?.message;
+        if (message) context.addIssue({ code: "custom", path: [key], message });
+      }
+      // Written as `{ __proto__: adapter }`, it becomes the object's prototype instead of a key.
+      if (record && typeof record === "object" && value.safeParse(Object.getPrototypeOf(record)).success)
+        context.addIssue({ code: "custom", path: ["__proto__"], message: "cannot be a name" });
+    })
+    .pipe(z.record(z.string(), value));
 
 // Every function has a call() of its own, which would take the input for `this` and check the wrong thing.
-const adapter = withMethods<Provider<unknown, unknown>>("call").refine(
-  (value) => value.call !== Function.prototype.call,
-  "must be an adapter, such as { call(input, context) } or tencentIdentity({ ... }), not a function",
-);
+const adapter = withMethods<Provider<unknown, unknown>>("call")
+  .refine(
+    (value) => value.call !== Function.prototype.call,
+    "must be an adapter, such as { call(input, context) } or tencentIdentity({ ... }), not a function",
+  )
+  .refine(({ products }) => products === undefined || Array.isArray(products), "its products must be a list of names");
+
+/** Set by AWS Lambda, Vercel, Google Cloud Functions, Alibaba's Function Compute and Tencent's SCF. */
+const SERVERLESS_VARIABLES = [
+  "AWS_LAMBDA_FUNCTION_NAME",
+  "VERCEL",
+  "FUNCTION_TARGET",
+  "FC_FUNCTION_NAME",
+  "SCF_FUNCTIONNAME",
+  "TENCENTCLOUD_RUNENV",
+];
+
+export const productName = z
+  .string()
+  .regex(/^[a-z][a-z0-9_-]{0,31}$/, "must be up to 32 of a-z, 0-9, _ and -, starting with a letter");
 
 const deadlineMs = z.number().positive().max(DAY_MS);
 
@@ -98,13 +129,18 @@ export const adminOptions = z.strictObject({
   now: callable<() => number>()
     .refine((now) => Number.isFinite(now()), "must return epoch milliseconds")
     .optional(),
+  secret: z
+    .string()
+    .min(1)
+    .optional()
+    .transform((secret) => secret ?? (process.env.VERIMUX_SECRET || undefined)),
 });
 
 export const engineOptions = adminOptions.extend({
   providers: named(NAME_SCHEMAS.provider, adapter),
   random: callable<() => number>().optional(),
   deadlineMs: deadlineMs.default(10_000),
-  secret: z.string().min(1).optional(),
+  serverless: z.boolean().default(() => SERVERLESS_VARIABLES.some((name) => process.env[name])),
   maxWaiting: z.int().min(0).default(10_000),
   maxCalls: z.int().min(1).default(100_000),
   jobs: z.boolean().default(true),
@@ -117,12 +153,20 @@ export const routerOptions = engineOptions.extend({
   input: withMethods<z.ZodType>("safeParse"),
   output: withMethods<z.ZodType>("safeParse").optional(),
   idempotent: z.boolean().default(false),
+  product: productName
+    .refine(
+      (name) => !/^(id_2|mobile_[23]|card_[234])$/.test(name),
+      "is an identity product, which only createVerifier serves",
+    )
+    .default("call"),
 });
 
 export const callOptions = z.strictObject({
   signal: withMethods<AbortSignal>("addEventListener").optional(),
   deadlineMs: deadlineMs.optional(),
   stickyKey: z.string().max(1000).optional(),
+  subject: z.string().min(1).max(1000).optional(),
 });
 
-export type Settings = z.output<typeof routerOptions>;
+export type AdminSettings = z.output<typeof adminOptions>;
+export type EngineSettings = z.output<typeof engineOptions>;

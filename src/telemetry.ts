@@ -2,6 +2,7 @@ import {
   type BatchObservableCallback,
   context,
   createNoopMeter,
+  isSpanContextValid,
   type Meter,
   type MeterProvider,
   metrics,
@@ -10,9 +11,9 @@ import {
   SpanStatusCode,
   trace,
 } from "@opentelemetry/api";
-import type { Attempt } from "../errors.js";
-import type { Events } from "../events.js";
-import type { Usage } from "../limits/usage.js";
+import type { Attempt } from "./errors.js";
+import type { CounterUsage } from "./limits/usage.js";
+import type { EndedCall } from "./records/records.js";
 
 const NAME = "verimux";
 /** Sources past this many share one label, since there can be thousands. */
@@ -25,7 +26,7 @@ const SECONDS = {
 function instrumentsOf(meter: Meter) {
   return {
     meter,
-    calls: meter.createCounter("verimux.calls", { description: "Calls, by source and result" }),
+    calls: meter.createCounter("verimux.calls", { description: "Calls, by source, result and outcome" }),
     attempts: meter.createCounter("verimux.attempts", {
       description: "Requests to vendors, by provider, result and billing",
     }),
@@ -42,36 +43,37 @@ function instrumentsOf(meter: Meter) {
   };
 }
 
+const errorTypeOf = (result: string) =>
+  result === "ok" || result === "cancelled" ? undefined : { "error.type": result };
+
 function end(span: Span, result: string): void {
-  span.setAttribute("verimux.result", result);
-  if (result !== "ok" && result !== "cancelled") span.setStatus({ code: SpanStatusCode.ERROR, message: result });
+  const errorType = errorTypeOf(result);
+  span.setAttributes({ "verimux.result": result, ...errorType });
+  if (errorType) span.setStatus({ code: SpanStatusCode.ERROR });
   span.end();
 }
 
 /** Spans and metrics through the OpenTelemetry API. With no SDK registered, it does next to nothing. */
 export class Telemetry {
   readonly #tracer = trace.getTracer(NAME);
-  readonly #usage: Usage;
+  readonly #usage: CounterUsage;
   readonly #backlog: ReadonlyMap<string, number>;
   readonly #labelled = new Set<string>();
   #provider: MeterProvider | undefined;
   #instruments: ReturnType<typeof instrumentsOf> | undefined;
 
-  constructor(usage: Usage, backlog: ReadonlyMap<string, number>) {
+  constructor(usage: CounterUsage, backlog: ReadonlyMap<string, number>) {
     this.#usage = usage;
     this.#backlog = backlog;
     this.#bind();
   }
 
-  get active(): boolean {
-    return this.#instruments !== undefined;
-  }
-
-  startCall(source: string, requestId: string): Span | undefined {
+  /** A span that is not recorded is kept too, since it carries that decision to the adapter's own spans. */
+  startCall(source: string, product: string, requestId: string): Span | undefined {
     this.#bind();
     const span = this.#tracer.startSpan("verimux.call");
-    return span.isRecording()
-      ? span.setAttributes({ "verimux.source": source, "verimux.request_id": requestId })
+    return isSpanContextValid(span.spanContext())
+      ? span.setAttributes({ "verimux.source": source, "verimux.product": product, "verimux.request_id": requestId })
       : undefined;
   }
 
@@ -88,19 +90,23 @@ export class Telemetry {
   attemptEnded(span: Span | undefined, { provider, result, billed, durationMs }: Attempt): void {
     if (span) end(span.setAttribute("verimux.billed", billed), result);
     this.#instruments?.attempts.add(1, { provider, result, billed });
-    this.#instruments?.attemptDuration.record(durationMs / 1000, { provider });
+    this.#instruments?.attemptDuration.record(durationMs / 1000, { provider, ...errorTypeOf(result) });
   }
 
-  callEnded(span: Span | undefined, { source, result, provider, cached, durationMs }: Events["call"]): void {
+  callEnded(
+    span: Span | undefined,
+    source: string,
+    { result, outcome = "", provider, cached, durationMs }: EndedCall,
+  ): void {
     if (span) end(span.setAttributes({ "verimux.provider": provider, "verimux.cached": cached }), result);
-    this.#instruments?.calls.add(1, { source: this.#label(source), result, cached });
-    this.#instruments?.callDuration.record(durationMs / 1000, { source: this.#label(source) });
+    this.#instruments?.calls.add(1, { source: this.#label(source), result, outcome, cached });
+    this.#instruments?.callDuration.record(durationMs / 1000, { source: this.#label(source), ...errorTypeOf(result) });
   }
 
   /** A call turned down before its source was known to be one. What the caller sent never becomes a label. */
   refused(result: string): void {
     this.#bind();
-    this.#instruments?.calls.add(1, { source: "", result, cached: false });
+    this.#instruments?.calls.add(1, { source: "", result, outcome: "", cached: false });
   }
 
   stop(): void {

@@ -20,24 +20,22 @@ function canonical(this: Record<string, unknown>, key: string): unknown {
 }
 
 /**
- * Names and encrypts one cached answer. Both the name and the key are HMACs of the source and the input, so a row
- * tells nothing to somebody who lacks either the secret or the input.
+ * Names and encrypts one stored answer. Both the id and the key are HMACs of what was asked, so a row tells nothing
+ * to somebody who lacks either the secret or the question.
  */
-export class Seal {
+export class EntryKey {
   readonly id: string;
   readonly #key: Buffer;
 
-  /** Throws if the input is not plain data. */
-  constructor(secret: string, source: string, input: unknown) {
-    const digest = createHmac("sha512", secret)
-      .update(JSON.stringify([source, input], canonical))
-      .digest();
+  /** Throws if the question is not plain data. */
+  constructor(secret: string, question: readonly unknown[]) {
+    const digest = createHmac("sha512", secret).update(JSON.stringify(question, canonical)).digest();
     this.id = digest.toString("base64url", 0, 32);
     this.#key = digest.subarray(32);
   }
 
   /** Undefined for a value that cannot be copied. */
-  close(value: unknown): string | undefined {
+  encrypt(value: unknown): string | undefined {
     try {
       const iv = randomBytes(IV_BYTES);
       const cipher = createCipheriv(CIPHER, this.#key, iv);
@@ -51,10 +49,10 @@ export class Seal {
     }
   }
 
-  /** Undefined for a text that was not made by `close` with this key. */
-  open(sealed: string): unknown {
+  /** Undefined for a text that was not made by `encrypt` with this key. */
+  decrypt(text: string): unknown {
     try {
-      const bytes = Buffer.from(sealed, "base64");
+      const bytes = Buffer.from(text, "base64");
       const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
       decipher.setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
       return deserialize(Buffer.concat([decipher.update(bytes.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]));

@@ -1,0 +1,89 @@
+import type { Limits } from "../limits/limits.js";
+import type { Logger } from "../log.js";
+import { FailureLog } from "../poller.js";
+import type { CacheRow } from "../store/cache.js";
+import type { Answer, Call } from "./call.js";
+import { classifyAnswer } from "./classify.js";
+import { EntryKey } from "./encryption.js";
+import type { CallEntries, CallEntry } from "./entries.js";
+
+/** A cache that takes longer than this, or than a quarter of the deadline, is a miss. */
+const TIMEOUT_MS = 850;
+
+/** An answer as it is kept. `value` is checked again on the way out. */
+export interface StoredAnswer {
+  provider: string;
+  value: unknown;
+  disputed?: true;
+}
+
+/** A router's output schema may transform, so its answer is kept as it came. An identity check keeps only the verdict. */
+export function toStored({ product }: Call, { provider, value, raw, disputed }: Answer): StoredAnswer {
+  return { provider, value: product.isIdentity ? value : raw, disputed };
+}
+
+/** Undefined if the answer would not pass as a fresh one. */
+export async function fromStored({ product, input }: Call, stored: StoredAnswer): Promise<Answer | undefined> {
+  try {
+    const { result, value } = await classifyAnswer(stored.value, product.output, input);
+    return result === "ok" ? { ...stored, value, raw: stored.value } : undefined;
+  } catch {
+    // The user's schema threw.
+    return undefined;
+  }
+}
+
+export interface CacheContext {
+  entries: CallEntries;
+  limits: Limits;
+  secret: string | undefined;
+  now: () => number;
+  logger: Logger;
+}
+
+/** Answers for sources with `cache_seconds`, shared by all processes. It only ever saves a call, and never fails one. */
+export class AnswerCache {
+  readonly #context: CacheContext;
+  readonly #unusable: FailureLog;
+
+  constructor(context: CacheContext) {
+    this.#context = context;
+    this.#unusable = new FailureLog(context.logger, "cache answers");
+  }
+
+  /** Undefined for a call that goes out uncached. */
+  entryFor({ source, product, input, requestId }: Call): CallEntry | undefined {
+    const { secret, limits } = this.#context;
+    if (!source.fields.cacheSeconds || limits.away) return undefined;
+    try {
+      const question = product.cacheScope ? [source.name, input, product.cacheScope] : [source.name, input];
+      if (secret) return { key: new EntryKey(secret, question), holder: requestId };
+      this.#unusable.failed("cache_seconds needs the secret option, or VERIMUX_SECRET");
+    } catch {
+      this.#unusable.failed("the input is not plain data");
+    }
+    return undefined;
+  }
+
+  /** Gives the stored answer, waiting for an identical call under way in any process. */
+  async lookUp(call: Call, entry: CallEntry): Promise<Answer | undefined> {
+    const { entries, now } = this.#context;
+    const { deadline, source } = call;
+    const keepMs = Number(source.fields.cacheSeconds) * 1000;
+    const isReady = ({ encrypted, storedAt, expiresAt }: CacheRow) =>
+      encrypted !== null && now() < Math.min(expiresAt, storedAt + keepMs);
+    const row = await entries.wait(entry, { deadline, isReady, timeoutMs: Math.min(TIMEOUT_MS, deadline.ms / 4) });
+    const stored = typeof row === "object" && (entry.key.decrypt(String(row.encrypted)) as StoredAnswer | undefined);
+    const answer = stored ? await fromStored(call, stored) : undefined;
+    return answer && { ...answer, cached: true };
+  }
+
+  /** Copies the answer at once, before the caller can change it. Failures are never kept. */
+  store(call: Call, entry: CallEntry, answer: Answer | undefined): void {
+    if (answer?.cached) return;
+    const encrypted = answer && !answer.unconfirmed && entry.key.encrypt(toStored(call, answer));
+    const storedAt = Math.floor(this.#context.now());
+    const expiresAt = storedAt + Number(call.source.fields.cacheSeconds) * 1000;
+    this.#context.entries.release(entry, encrypted ? { storedAt, expiresAt, encrypted } : undefined);
+  }
+}

@@ -1,0 +1,130 @@
+import { clearInterval, setInterval } from "node:timers";
+import { Batcher } from "../batcher.js";
+import type { Logger } from "../log.js";
+import { atMost, FailureLog } from "../poller.js";
+import { type CacheRow, lockCache, readCache, writeCache } from "../store/cache.js";
+import type { Database } from "../store/database.js";
+import type { Deadline } from "./deadline.js";
+import type { EntryKey } from "./encryption.js";
+
+/** A lease lapses this long after its process has died, and is renewed while its call lasts. */
+export const LEASE_MS = 5000;
+const LONGEST_POLL_MS = 50;
+const QUICK = { timeoutMs: 1300, transactionIdleMs: 1000 };
+const EMPTY: CacheRow = { storedAt: 0, expiresAt: 0, encrypted: null, holder: "" };
+
+/** One call's use of one stored entry. */
+export interface CallEntry {
+  readonly key: EntryKey;
+  /** The call's request id. */
+  readonly holder: string;
+  renewal?: NodeJS.Timeout;
+}
+
+/** Gives the row to put in this one's place, if any. */
+type RowUpdate = (row: CacheRow) => CacheRow | undefined;
+
+interface PendingUpdate {
+  id: string;
+  update: RowUpdate;
+  done(row: CacheRow | undefined): void;
+}
+
+export interface WaitForEntry {
+  deadline: Deadline;
+  /** How long each request to the database may take. */
+  timeoutMs: number;
+  /** Whether a row holds a result that this call can use. */
+  isReady(row: CacheRow): boolean;
+}
+
+const leaseFor = (holder: string): CacheRow => ({ ...EMPTY, expiresAt: Date.now() + LEASE_MS, holder });
+const isLeased = ({ encrypted, expiresAt }: CacheRow) => encrypted === null && expiresAt > Date.now();
+const isHeldBy = (row: CacheRow, holder: string) => row.holder === holder && row.encrypted === null;
+
+/** Results shared through the database. Of the calls that want the same one, in any process, one fetches and the rest wait. */
+export class CallEntries {
+  readonly #database: Database;
+  readonly #failures: FailureLog;
+  readonly #batcher: Batcher;
+  #pending: PendingUpdate[] = [];
+
+  constructor(database: Database, logger: Logger) {
+    this.#database = database;
+    this.#failures = new FailureLog(logger, "reach the cache");
+    this.#batcher = new Batcher(() => this.#write(), this.#failures);
+  }
+
+  /** Gives the row once it is ready, or takes its lease because nobody else is fetching it. */
+  async wait(entry: CallEntry, { deadline, timeoutMs, isReady }: WaitForEntry): Promise<CacheRow | "leased" | "away"> {
+    const { key, holder } = entry;
+    for (let pollMs = 2; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
+      const updating = this.#update(key.id, (row) => (isReady(row) || isLeased(row) ? undefined : leaseFor(holder)));
+      const row = await deadline.race(updating, timeoutMs);
+      if (!row) return "away";
+      if (isReady(row)) return row;
+      if (isHeldBy(row, holder)) break;
+      await deadline.sleep(pollMs);
+    }
+    const renew = () => this.#update(key.id, (row) => (isHeldBy(row, holder) ? leaseFor(holder) : undefined));
+    entry.renewal = setInterval(renew, LEASE_MS / 4).unref();
+    return "leased";
+  }
+
+  /** Stores a result behind the call or, with none, lets the next caller try. */
+  release({ key, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
+    clearInterval(renewal);
+    void this.#update(key.id, (row) => (result ? { ...result, holder } : isHeldBy(row, holder) ? EMPTY : undefined));
+  }
+
+  flush(): Promise<void> {
+    return atMost(QUICK.timeoutMs, this.#batcher.flush());
+  }
+
+  async close(): Promise<void> {
+    await this.flush();
+    this.#batcher.stop();
+  }
+
+  /** Resolves to the row as the update left it, or to undefined if the database failed. */
+  #update(id: string, update: RowUpdate): Promise<CacheRow | undefined> {
+    this.#batcher.schedule();
+    return new Promise((done) => this.#pending.push({ id, update, done }));
+  }
+
+  /** The updates of one moment share one read and, if any of them changes its row, one transaction. */
+  async #write(): Promise<void> {
+    const batch = this.#pending;
+    this.#pending = [];
+    if (batch.length === 0) return;
+    try {
+      const ids = [...new Set(batch.map(({ id }) => id))];
+      const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
+      const changing = new Set(batch.filter(({ id, update }) => update(seen.get(id) ?? EMPTY)).map(({ id }) => id));
+      for (const { id, done } of batch) if (!changing.has(id)) done(seen.get(id) ?? EMPTY);
+      if (changing.size > 0)
+        await this.#apply(
+          batch.filter(({ id }) => changing.has(id)),
+          [...changing],
+        );
+    } catch (error) {
+      for (const { done } of batch) done(undefined);
+      throw error;
+    }
+  }
+
+  async #apply(updates: PendingUpdate[], ids: string[]): Promise<void> {
+    const results = await this.#database.write(async (session) => {
+      const rows = await lockCache(session, ids);
+      const results = updates.map(({ id, update }) => {
+        const stored = rows.get(id) ?? EMPTY;
+        const row = update(stored) ?? stored;
+        rows.set(id, row);
+        return row;
+      });
+      await writeCache(session, rows);
+      return results;
+    }, QUICK);
+    for (const [index, { done }] of updates.entries()) done(results[index]);
+  }
+}

@@ -1,0 +1,195 @@
+import { createAlerts } from "./alerts/alerts.js";
+import { forgetMended, noteValidity } from "./alerts/episodes.js";
+import { Outbox } from "./alerts/outbox.js";
+import { AlertRecorder } from "./alerts/recorder.js";
+import type { Admin, Service } from "./api.js";
+import { Attempts } from "./call/attempt.js";
+import { AnswerCache } from "./call/cache.js";
+import { CallEntries } from "./call/entries.js";
+import { Executor } from "./call/execute.js";
+import { Failover } from "./call/failover.js";
+import { CallReporter } from "./call/report.js";
+import { SecondOpinions } from "./call/second-opinion.js";
+import { Shadows } from "./call/shadow.js";
+import { ConfigCache } from "./config/cache.js";
+import { createTable, registerAdapters } from "./config/editor.js";
+import { Emitter } from "./events.js";
+import { FleetHealth } from "./health/fleet.js";
+import { Hasher } from "./hmac.js";
+import { startJobs } from "./jobs/start.js";
+import { createJobsAdmin } from "./jobs/status.js";
+import { Limits } from "./limits/limits.js";
+import { defaultLogger, guarded } from "./log.js";
+import { type AdminOptions, type AdminSettings, adminOptions, type EngineSettings } from "./options.js";
+import { atMost } from "./poller.js";
+import { Records } from "./records/records.js";
+import { explain } from "./routing/explain.js";
+import { WaitQueue } from "./routing/queue.js";
+import { Routes } from "./routing/routes.js";
+import { Targets } from "./routing/targets.js";
+import { Database } from "./store/database.js";
+import { migrateSchema } from "./store/migrate.js";
+import { databaseUrl } from "./store/url.js";
+import { Telemetry } from "./telemetry.js";
+import { parseConfig } from "./validate.js";
+
+/** How long `close()` waits for a database that is away, and for alerts that are on their way. */
+const STORING_MS = 3000;
+const SENDING_MS = 500;
+
+/** What a process that makes calls brings. An admin has none of it. */
+interface Calling {
+  /** The products of each adapter. */
+  offered: ReadonlyMap<string, readonly string[]>;
+  defaultProduct: string;
+  random: () => number;
+  serverless: boolean;
+}
+
+/** Builds and starts the parts that every process has. If this fails, nothing is left open. */
+async function openParts(settings: AdminSettings, calling?: Calling) {
+  const { now = () => Date.now(), language, channels } = settings;
+  const { offered, defaultProduct = "id_2", random = Math.random, serverless = false } = calling ?? {};
+  const database = await Database.from(databaseUrl(settings.database));
+  const logger = guarded(settings.logger ?? defaultLogger);
+  const hasher = new Hasher(settings.secret);
+  const events = new Emitter(logger);
+  const config = new ConfigCache(database, now, logger);
+  const recorder = new AlertRecorder({ database, now, logger, events, language });
+  const outbox = new Outbox(channels, database, logger);
+  const limits = new Limits({ database, config, recorder, now, logger, serverless, hasSecret: hasher.hasSecret });
+  const records = new Records({
+    database,
+    config,
+    now,
+    logger,
+    hashSubject: (subject) => hasher.sharedHash("subject", subject, "INVALID_CONFIG"),
+    flushCounts: () => limits.flush(),
+  });
+  const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
+  const targets = new Targets({ config, health, offered });
+  const routes = new Routes({ config, targets, limits, logger, random, now });
+  const adapterNames = new Set(offered?.keys());
+  const editing = { database, config, now, adapterNames, lacksSecret: calling !== undefined && !hasher.hasSecret };
+
+  events.on("alert", () => outbox.wake());
+  config.onRow((scope, name, entry, before) => {
+    if (entry?.issues.length || before?.issues.length) noteValidity(recorder, scope, name, entry);
+    events.emit("config", { scope, name, removed: !entry });
+  });
+
+  async function disconnect(): Promise<void> {
+    for (const part of [config, recorder, limits, records, health]) part.stop();
+    await atMost(SENDING_MS / 2, outbox.stop());
+    await database.close();
+  }
+
+  /** Stores what is still in memory, gives owed alerts a try, and lets go of the database. */
+  async function close(): Promise<void> {
+    config.stop();
+    const storing = [limits.drain(), records.drain(), health.flush(), recorder.flush(), config.record()];
+    await atMost(STORING_MS, Promise.allSettled(storing));
+    await atMost(SENDING_MS, outbox.finish());
+    await disconnect();
+  }
+
+  try {
+    await migrateSchema(database, settings.migrate);
+    await registerAdapters(editing);
+    await config.refresh();
+    await config.record();
+    await forgetMended(database, config);
+    await outbox.start();
+    await limits.start();
+    await health.start();
+    config.start();
+  } catch (error) {
+    await disconnect();
+    throw error;
+  }
+
+  const admin: Omit<Admin, "close" | typeof Symbol.asyncDispose> = {
+    sources: createTable("source", editing),
+    providers: createTable("provider", editing),
+    usage: { ...limits.usage, ...records.usage },
+    alerts: createAlerts({ database, config, recorder, outbox }),
+    jobs: createJobsAdmin(database),
+    explain: (source, options) => explain({ config, routes, limits, health, now, defaultProduct }, source, options),
+    on: (event, listener) => events.on(event, listener),
+  };
+  return { admin, close, database, now, logger, hasher, events, config, outbox, limits, records, health, routes };
+}
+
+function closable(close: () => Promise<void>) {
+  let closing: Promise<void> | undefined;
+  const once = () => {
+    closing ??= close();
+    return closing;
+  };
+  return { close: once, [Symbol.asyncDispose]: once };
+}
+
+/** Opens the database for tools and scripts that have no adapters. It makes no calls and takes no jobs. */
+export async function createAdmin(options: AdminOptions = {}): Promise<Admin> {
+  const { admin, close } = await openParts(parseConfig(adminOptions, options, "options"));
+  return { ...admin, ...closable(close) };
+}
+
+/** Adds what it takes to make calls. An adapter that lists no products offers `defaultProducts`. */
+export async function createService(
+  settings: EngineSettings,
+  defaultProducts: readonly [string, ...string[]],
+): Promise<{ service: Service; executor: Executor }> {
+  const { random = () => Math.random(), serverless, secret, deadlineMs, maxCalls } = settings;
+  const adapters = new Map(Object.entries(settings.providers));
+  const offered = new Map(Array.from(adapters, ([name, { products }]) => [name, products ?? defaultProducts]));
+  const parts = await openParts(settings, { offered, defaultProduct: defaultProducts[0], random, serverless });
+  const { admin, database, now, logger, hasher, events, config, outbox, limits, records, health, routes } = parts;
+
+  const telemetry = new Telemetry(limits.usage, outbox.backlog);
+  const reporter = new CallReporter({ records, health, telemetry, events, logger });
+  const queue = new WaitQueue(config, settings.maxWaiting);
+  const attempts = new Attempts({ adapters, limits, queue, reporter, telemetry });
+  const failover = new Failover({ routes, queue, attempts });
+  const entries = new CallEntries(database, logger);
+  const executor = new Executor({
+    settings: { deadlineMs, maxCalls },
+    config,
+    limits,
+    now,
+    hasher,
+    reporter,
+    failover,
+    cache: new AnswerCache({ entries, limits, secret, now, logger }),
+    secondOpinions: new SecondOpinions({ failover, health, records }),
+    shadows: new Shadows({ routes, queue, attempts, records, random, logger, enabled: !serverless }),
+    flush: serverless
+      ? () => Promise.all([limits.flush(), records.flush(), health.flush(), entries.flush()])
+      : undefined,
+  });
+  const jobs = startJobs({
+    database,
+    config,
+    now,
+    logger,
+    takesJobs: settings.jobs && !serverless,
+    leaseMs: settings.jobLeaseMs,
+    balanceEveryMs: settings.balanceEveryMs,
+    retentionDays: settings.retentionDays,
+  });
+
+  async function close(): Promise<void> {
+    await Promise.all([executor.close().then(() => entries.close()), jobs.close()]);
+    await parts.close();
+    telemetry.stop();
+  }
+
+  const service = {
+    ...admin,
+    ...closable(close),
+    health: () => health.reports(),
+    jobs: { ...admin.jobs, define: jobs.define },
+    balance: { setLoad: jobs.setLoad },
+  };
+  return { service, executor };
+}

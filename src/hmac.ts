@@ -1,0 +1,25 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { invalid } from "./validate.js";
+
+/** Stands in for subjects, persons and keys wherever they are kept. A plain hash would not do: they can be guessed. */
+export class Hasher {
+  readonly hasSecret: boolean;
+  readonly #key: string | Buffer;
+
+  /** Without a secret, its results hold for this process alone. */
+  constructor(secret: string | undefined) {
+    this.hasSecret = secret !== undefined;
+    this.#key = secret ?? randomBytes(32);
+  }
+
+  /** 22 characters of base64url. */
+  hash(kind: "subject" | "person" | "idempotencyKey", value: string): string {
+    return createHmac("sha256", this.#key).update(`${kind}\0${value}`).digest().toString("base64url", 0, 16);
+  }
+
+  /** For an option that is of no use unless other processes arrive at the same result. */
+  sharedHash(option: "subject" | "idempotencyKey", value: string, code: "INVALID_INPUT" | "INVALID_CONFIG"): string {
+    if (this.hasSecret) return this.hash(option, value);
+    throw invalid(code, "options", [{ field: option, message: "needs the secret option, or VERIMUX_SECRET" }]);
+  }
+}

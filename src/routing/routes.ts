@@ -1,0 +1,176 @@
+import type { ConfigCache } from "../config/cache.js";
+import { type Entry, providersOf } from "../config/row.js";
+import type { SkipReason } from "../errors.js";
+import { weightsOf } from "../fields/parse.js";
+import type { TrackedAttempt } from "../health/health.js";
+import type { Limits } from "../limits/limits.js";
+import type { Logger } from "../log.js";
+import { createSelector, type Selector } from "../selection/selector.js";
+import type { Weight } from "../selection/weights.js";
+import type { Target, Targets } from "./targets.js";
+
+export interface Tier {
+  /** The strategy and weights that the selector was made for. */
+  readonly key: string;
+  readonly weights: readonly Weight[];
+  readonly selector: Selector;
+}
+
+/** A provider that has been picked. It counts against the provider's caps until the attempt ends. */
+export interface Choice {
+  readonly target: Target;
+  readonly tracked: TrackedAttempt;
+  /** None for a shadow. */
+  readonly selector: Selector | undefined;
+  /** When it was picked, by the calendar's clock. */
+  readonly at: number;
+}
+
+/** The order of preference. A provider just found full is still asked before a call is refused. */
+const RANKS = ["healthy", "sick", "lately_full"] as const;
+export type Availability = (typeof RANKS)[number] | SkipReason;
+
+/** Both clocks, read once: the calendar's, and the monotonic one. */
+interface Instant {
+  readonly wall: number;
+  readonly mono: number;
+}
+
+export interface RoutesContext {
+  config: ConfigCache;
+  targets: Targets;
+  limits: Limits;
+  logger: Logger;
+  random: () => number;
+  now: () => number;
+}
+
+/** Picks providers for sources. */
+export class Routes {
+  readonly #context: RoutesContext;
+  /** By product, then by source. */
+  readonly #tiers = new Map<string, Map<string, { current: boolean; tiers: readonly Tier[] }>>();
+  readonly #reported = new Set<string>();
+
+  constructor(context: RoutesContext) {
+    this.#context = context;
+    context.config.onRow((scope, name, entry) => {
+      for (const bySource of scope === "source" ? this.#tiers.values() : []) {
+        const known = bySource.get(name);
+        if (!entry) bySource.delete(name);
+        else if (known) known.current = false;
+      }
+    });
+  }
+
+  target(name: string, product: string): Target | undefined {
+    const target = this.#context.targets.get(name, product);
+    return typeof target === "string" ? undefined : target;
+  }
+
+  /** The primary tier, and the backup if there is one. An edit that leaves a tier alone keeps its place in a sequence. */
+  tiers(source: Entry<"source">, product: string): readonly Tier[] {
+    const known = this.#tiers.get(product)?.get(source.name);
+    if (known?.current) return known.tiers;
+    // The caller's row may be from before the edit.
+    const row = this.#context.config.rows.source.get(source.name) ?? source;
+    const { strategy, backup } = row.fields;
+    const options = {
+      random: this.#context.random,
+      priceOf: (name: string) => {
+        const price = this.target(name, product)?.unitPrice;
+        return price ? Number(price) : undefined;
+      },
+      latencyOf: (name: string) => this.target(name, product)?.health.latencyMs,
+    };
+    const tiers = [this.#context.config.weightsInForce(row), backup].flatMap((text, index) => {
+      if (!text) return [];
+      const weights = weightsOf(text);
+      const key = JSON.stringify([strategy, weights]);
+      const kept = known?.tiers[index];
+      return kept?.key === key ? kept : { key, weights, selector: createSelector(weights, strategy, options) };
+    });
+    const bySource = this.#tiers.get(product) ?? new Map();
+    this.#tiers.set(product, bySource.set(source.name, { current: true, tiers }));
+    this.#reportMissing(row, product);
+    return tiers;
+  }
+
+  /** Healthy primary, healthy backup, sick primary, sick backup. */
+  choose(
+    source: Entry<"source">,
+    product: string,
+    isExcluded: (name: string) => boolean,
+    stickyKey?: string,
+  ): Choice | undefined {
+    const tiers = this.tiers(source, product);
+    const instant = this.#instant();
+    /** Still ramping up, and so counted as sick for this call. */
+    let turnedAway: string[] | undefined;
+    let rank: Availability;
+    const allowed = (name: string) =>
+      !isExcluded(name) && (turnedAway?.includes(name) ? "sick" : this.#availability(name, product, instant)) === rank;
+    for (rank of RANKS) {
+      for (const { selector } of tiers) {
+        for (let name = selector.pick(allowed, stickyKey); name; name = selector.pick(allowed, stickyKey)) {
+          const choice = this.#acquire(this.target(name, product) as Target, instant, rank !== "healthy", selector);
+          if (choice) return choice;
+          turnedAway = [...(turnedAway ?? []), name];
+        }
+      }
+    }
+    return undefined;
+  }
+
+  /** For a shadow: this provider, if it is healthy and half of its caps are free. */
+  chooseSpare(name: string, product: string): Choice | undefined {
+    const instant = this.#instant();
+    if (this.#availability(name, product, instant, 0.5) !== "healthy") return undefined;
+    return this.#acquire(this.target(name, product) as Target, instant, false, undefined);
+  }
+
+  /** For each provider that a source names: where it comes in the order, or why it is out. */
+  availabilities(source: Entry<"source">, product: string): Map<string, Availability> {
+    const instant = this.#instant();
+    const found = new Map<string, Availability>();
+    for (const { name, weight } of this.tiers(source, product).flatMap((tier) => tier.weights)) {
+      if (weight > 0) found.set(name, this.#availability(name, product, instant));
+      else if (!found.has(name)) found.set(name, "zero_weight");
+    }
+    return found;
+  }
+
+  #instant(): Instant {
+    return { wall: this.#context.now(), mono: performance.now() };
+  }
+
+  #availability(name: string, product: string, { wall, mono }: Instant, partOfCaps = 1): Availability {
+    const { targets, limits } = this.#context;
+    const target = targets.get(name, product);
+    if (typeof target === "string") return target;
+    if (!target.open) return "closed";
+    const room = limits.room(limits.attemptCharges(undefined, target, wall), mono);
+    if (room === "full" || target.caps.some((caps) => caps.maxConcurrent === 0 || caps.maxPerSecond === 0))
+      return "full";
+    const standing = target.health.standing(mono);
+    if (standing === "parked" || standing === "resting") return standing;
+    if (!target.caps.every((caps) => caps.hasRoom(mono, partOfCaps))) return "busy";
+    return room === "lately_full" ? room : standing;
+  }
+
+  #acquire(target: Target, instant: Instant, lastResort: boolean, selector: Selector | undefined): Choice | undefined {
+    const tracked = target.health.claim(instant.mono, lastResort);
+    if (!tracked) return undefined;
+    for (const caps of target.caps) caps.acquire();
+    return { target, tracked, selector, at: instant.wall };
+  }
+
+  #reportMissing(source: Entry<"source">, product: string): void {
+    for (const provider of providersOf(source.fields)) {
+      if (this.#context.targets.get(provider, product) !== "no_adapter" || this.#reported.has(provider)) continue;
+      this.#reported.add(provider);
+      const message = `the source ${source.name} names the provider ${provider}, which this process has no adapter for; skipping it`;
+      this.#context.logger.warn({ source: source.name, provider }, message);
+    }
+  }
+}

@@ -1,16 +1,17 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
 import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
 import { paging } from "../config/table.js";
-import { addDeliveries, readAlerts, readChannels, readDeliveries } from "../store/alerts.js";
+import { type AlertFilter, readAlerts } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
+import { queueAgain, readChannels, readDeliveries, TRY_FOR_MS } from "../store/deliveries.js";
 import type { Session } from "../store/session.js";
 import { invalid, parseConfig } from "../validate.js";
 import { ALERT_TYPES, type Alert, type AlertType, type Contact, parseAlert } from "./alert.js";
-import type { Lane } from "./lane.js";
-import { type Outbox, TRY_FOR_MS } from "./outbox.js";
+import type { Outbox } from "./outbox.js";
 import type { AlertRecorder } from "./recorder.js";
+import type { ChannelSender } from "./sender.js";
 
 /** How one alert stands with one channel. */
 export interface Delivery {
@@ -23,15 +24,21 @@ export interface Delivery {
   deliveredAt: Date | null;
 }
 
-/** A stored alert, and how it stands with each channel that any process has had. */
+/** A stored alert, and how it stands with each channel that it goes to. */
 export type AlertRecord = Alert & { deliveries: Delivery[] };
 
 /** Filters and paging for `alerts.list`. */
 export interface AlertListOptions {
   id?: string;
   type?: AlertType;
-  scope?: "source" | "provider";
+  scope?: Alert["scope"];
+  /** Also finds the alerts that have this source among their `others`. */
   name?: string;
+  product?: string;
+  /** Recorded at this time or later: a `Date`, or a time such as `2027-01-31T08:00:00+08:00`. */
+  from?: Date | string;
+  /** Recorded before this time. */
+  to?: Date | string;
   /** Default 100, at most 500. */
   limit?: number;
   offset?: number;
@@ -51,8 +58,8 @@ export interface Alerts {
   /** Newest first. */
   list(options?: AlertListOptions): Promise<AlertRecord[]>;
   /**
-   * Sends an alert again, with the same id: to the given channel, else to those that do not have it, or to all if
-   * every one has. Any process with the channel does the sending. Resolves to the channels.
+   * Sends an alert again, with the same id: to the given channel, else to those of its channels that lack it, or to
+   * all of them if none does. Any process with the channel does the sending. Resolves to the channels.
    */
   retry(id: string, channel?: string): Promise<string[]>;
   /** Sends a test alert now, through one of this process's channels or through all. It is not stored. */
@@ -60,12 +67,20 @@ export interface Alerts {
 }
 
 const text = line(128).optional();
+const TIME = "must be a Date, or a time such as 2027-01-31T08:00:00+08:00";
+const time = z
+  .union([z.date(), z.iso.datetime({ offset: true, error: TIME })], TIME)
+  .transform((given) => new Date(given).getTime())
+  .optional();
 const listOptions = z
   .strictObject({
     id: text,
     type: z.enum(ALERT_TYPES).optional(),
-    scope: z.enum(["source", "provider"]).optional(),
+    scope: z.enum(["source", "provider", "store"]).optional(),
     name: text,
+    product: text,
+    from: time,
+    to: time,
     limit: paging.limit.refine((limit) => limit <= 500, "is at most 500"),
     offset: z.int().min(0).optional(),
   })
@@ -80,19 +95,20 @@ const UNTRIED = { state: "pending", attempts: 0, lastError: null, nextAttemptAt:
 
 const refuse = (field: string, message: string) => invalid("INVALID_CONFIG", "request", [{ field, message }]);
 
-async function readRecords(session: Session, filter: Parameters<typeof readAlerts>[1]): Promise<AlertRecord[]> {
+async function readRecords(session: Session, filter: AlertFilter): Promise<AlertRecord[]> {
   const alerts = await readAlerts(session, filter);
-  const channels = [...(await readChannels(session))];
+  const known = [...(await readChannels(session))];
   const stored = await readDeliveries(
     session,
     alerts.map(({ id }) => id),
   );
   const tried = new Map(stored.map((delivery) => [`${delivery.alertId}/${delivery.channel}`, delivery]));
-  return alerts.map(({ id, body, recordedAt }) => ({
+  return alerts.map(({ id, body, recordedAt, channels }) => ({
     ...parseAlert(body),
-    deliveries: channels.flatMap(([channel, addedAt]): Delivery[] => {
+    deliveries: known.flatMap(([channel, { addedAt }]): Delivery[] => {
       const found = tried.get(`${id}/${channel}`);
-      if (!found) return recordedAt >= addedAt - TRY_FOR_MS ? [{ channel, ...UNTRIED }] : [];
+      const owed = recordedAt >= addedAt - TRY_FOR_MS && (channels?.includes(channel) ?? true);
+      if (!found) return owed ? [{ channel, ...UNTRIED }] : [];
       const { attempts, lastError, dueAt } = found;
       const state = found.state as Delivery["state"];
       const when = (wanted: Delivery["state"]) => (state === wanted ? new Date(dueAt) : null);
@@ -101,23 +117,19 @@ async function readRecords(session: Session, filter: Parameters<typeof readAlert
   }));
 }
 
+class ChannelBusy extends Error {}
+
 /** Resolves to what went wrong, or null. */
-async function prove(lane: Lane, alert: Alert): Promise<string | null> {
+async function sendTest(sender: ChannelSender, alert: Alert): Promise<string | null> {
   const giveUpAt = performance.now() + TEST_WAIT_MS;
-  let error: string | null = null;
-  for (;;) {
-    const { ours, waitMs } = await lane.turn({
-      load: async () => alert,
-      send: async () => [await lane.attempt((context) => lane.channel.send(alert, context))],
-      save: async (_session, _alert, [failure]) => {
-        error = failure?.message ?? null;
-      },
-    });
-    if (ours) return error;
-    if (performance.now() + waitMs > giveUpAt)
-      return `the channel is busy or resting for ${Math.ceil(waitMs / 1000)} s more`;
-    await sleep(Math.min(waitMs, 200));
-  }
+  const attempt = async () => {
+    const { sent, waitMs } = await sender.turn(async () => ({ failures: [await sender.send(alert)] }));
+    if (sent) return sent.failures[0]?.message ?? null;
+    if (performance.now() + waitMs <= giveUpAt) throw new ChannelBusy();
+    return `the channel is busy or resting for ${Math.ceil(waitMs / 1000)} s more`;
+  };
+  const often = { retries: Number.POSITIVE_INFINITY, minTimeout: 25, maxTimeout: 200 };
+  return pRetry(attempt, { ...often, shouldRetry: ({ error }) => error instanceof ChannelBusy });
 }
 
 export function createAlerts(parts: {
@@ -143,9 +155,9 @@ export function createAlerts(parts: {
         if (channel !== undefined && !known.includes(channel))
           throw refuse("channel", "no process has had that channel");
         const missed = alert.deliveries.filter(({ state }) => state !== "delivered").map(({ channel }) => channel);
-        const names = channel !== undefined ? [channel] : missed.length > 0 ? missed : known;
-        const deliveries = names.map((name) => ({ alertId: alert.id, channel: name }));
-        await addDeliveries(session, deliveries, { forMs: TRY_FOR_MS, again: true });
+        const own = alert.deliveries.map(({ channel }) => channel);
+        const names = channel !== undefined ? [channel] : missed.length > 0 ? missed : own.length > 0 ? own : known;
+        await queueAgain(session, alert.id, names);
         return names;
       });
       outbox.wake();
@@ -154,8 +166,8 @@ export function createAlerts(parts: {
 
     async test(channel, options) {
       const { source, provider, contact } = parseConfig(testOptions, options, "options");
-      const lanes = outbox.lanes.filter(({ name }) => channel === undefined || name === channel);
-      if (channel !== undefined && lanes.length === 0) throw refuse("channel", "this process has no such channel");
+      const senders = outbox.senders.filter(({ name }) => channel === undefined || name === channel);
+      if (channel !== undefined && senders.length === 0) throw refuse("channel", "this process has no such channel");
       const scope = provider === undefined ? "source" : "provider";
       const name = provider ?? source;
       const entry = name === undefined ? { name: "verimux", fields: DEFAULTS.source } : config.rows[scope].get(name);
@@ -166,9 +178,9 @@ export function createAlerts(parts: {
       fields.contactEmail = contact?.email ?? fields.contactEmail;
       const alert = recorder.compose({ type: "test", scope, entry: { name: entry.name, fields } });
       return Promise.all(
-        lanes.map(async (lane) => {
-          const error = await prove(lane, alert);
-          return { channel: lane.name, ok: error === null, error };
+        senders.map(async (sender) => {
+          const error = await sendTest(sender, alert);
+          return { channel: sender.name, ok: error === null, error };
         }),
       );
     },

@@ -2,8 +2,9 @@ import { setImmediate } from "node:timers";
 import type { Emitter } from "../events.js";
 import type { Logger } from "../log.js";
 import { FailureLog, Poller } from "../poller.js";
-import { insertAlerts, insertDelivered } from "../store/alerts.js";
+import { insertAlerts } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
+import { insertDelivered } from "../store/deliveries.js";
 import { lock } from "../store/leases.js";
 import type { Session } from "../store/session.js";
 import type { Alert, Language } from "./alert.js";
@@ -18,7 +19,7 @@ export type Decision = (session: Session) => Promise<Draft | Draft[] | "later" |
 const RETRY_MS = 2000;
 
 function rowOf({ subject, keepUntil = 0 }: Draft, alert: Alert) {
-  return { ...alert, alert, subject, keepUntil, body: JSON.stringify(alert) };
+  return { ...alert, alert, subject, keepUntil, channels: [], body: JSON.stringify(alert) };
 }
 
 export interface RecorderContext {

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database } from "../store/database.js";
-import { PRUNERS } from "../store/prune.js";
+import { pruneAlerts, pruneBalanceHistory, pruneCache, pruneLedger, pruneMarks } from "../store/prune.js";
 import { DAY_MS } from "../time.js";
 import { every } from "./schedule.js";
 import type { Task } from "./task.js";
 import { BUILT_IN } from "./types.js";
+
+const PRUNERS = [pruneCache, pruneLedger, pruneAlerts, pruneBalanceHistory, pruneMarks];
 
 const EVERY_MS = 60_000;
 /** Between two transactions, so that calls get the database first. */

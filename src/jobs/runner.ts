@@ -3,10 +3,10 @@ import type { Logger } from "../log.js";
 import { messageOf } from "../poller.js";
 import type { Database } from "../store/database.js";
 import { BRIEF, holdsToken, type JobState, type StoredJob, saveStates, writeAlone } from "../store/jobs.js";
-import type { FencedWrite, Task } from "./task.js";
+import type { JobWrite, Task } from "./task.js";
 
 /** A job that this node owns. While it does, the state here is the true one, and the row follows. */
-interface Held {
+interface OwnedJob {
   readonly task: Task;
   readonly token: number;
   moving: boolean;
@@ -32,7 +32,7 @@ const moved = () => new VerimuxError("ABORTED", "the job is moving to another pr
 /** Runs the jobs that this node owns. */
 export class Runner {
   readonly #context: RunnerContext;
-  #held = new Map<string, Held>();
+  #jobs = new Map<string, OwnedJob>();
   /** By name, so that a run from before a lost lease still keeps a new one from starting. */
   readonly #runs = new Map<string, { controller: AbortController; done: Promise<void> }>();
 
@@ -44,37 +44,37 @@ export class Runner {
     return this.#runs.size > 0;
   }
 
-  /** The jobs that are ready to go to their heirs. */
+  /** The jobs that are ready to go to their next owners. */
   get stopped(): string[] {
-    const ready = ({ moving, state, saved }: Held) => moving && state === saved && !this.#runs.has(state.name);
-    return [...this.#held.values()].filter(ready).map(({ task }) => task.name);
+    const ready = ({ moving, state, saved }: OwnedJob) => moving && state === saved && !this.#runs.has(state.name);
+    return [...this.#jobs.values()].filter(ready).map(({ task }) => task.name);
   }
 
   /** Whether there is something to store or to hand over. */
   get pending(): boolean {
-    return [...this.#held.values()].some(({ state, saved }) => state !== saved) || this.stopped.length > 0;
+    return [...this.#jobs.values()].some(({ state, saved }) => state !== saved) || this.stopped.length > 0;
   }
 
   get nextDueAt(): number {
     let first = Number.POSITIVE_INFINITY;
-    for (const held of this.#held.values()) first = Math.min(first, this.#dueAt(held));
+    for (const job of this.#jobs.values()) first = Math.min(first, this.#dueAt(job));
     return first;
   }
 
   /** Takes these to be all the jobs that this node owns. */
   follow(owned: readonly StoredJob[], tasks: ReadonlyMap<string, Task>): void {
-    const before = this.#held;
-    this.#held = new Map();
+    const before = this.#jobs;
+    this.#jobs = new Map();
     for (const row of owned) {
       const task = tasks.get(row.name);
       if (!task) continue;
       const known = before.get(row.name);
-      const held = known?.token === row.token ? known : this.#adopt(task, row);
-      held.moving = row.heir !== null;
-      this.#held.set(row.name, held);
+      const job = known?.token === row.token ? known : this.#adopt(task, row);
+      job.moving = row.nextOwner !== null;
+      this.#jobs.set(row.name, job);
     }
     for (const [name, { controller }] of this.#runs) {
-      if (this.#held.get(name)?.moving ?? true) controller.abort(moved());
+      if (this.#jobs.get(name)?.moving ?? true) controller.abort(moved());
     }
   }
 
@@ -82,28 +82,28 @@ export class Runner {
   async advance(owner: string): Promise<boolean> {
     const { database, mayStart } = this.#context;
     const now = this.#context.now();
-    const changes: { held: Held; state: JobState; dueAt?: number }[] = [];
-    for (const held of this.#held.values()) {
-      const dueAt = this.#dueAt(held);
+    const changes: { job: OwnedJob; state: JobState; dueAt?: number }[] = [];
+    for (const job of this.#jobs.values()) {
+      const dueAt = this.#dueAt(job);
       if (dueAt <= now && mayStart()) {
-        const nextRunAt = held.task.schedule.next(now, dueAt);
-        changes.push({ held, dueAt, state: { ...held.state, running: true, lastRunAt: now, nextRunAt } });
-      } else if (held.state !== held.saved) {
-        changes.push({ held, state: held.state });
+        const nextRunAt = job.task.schedule.next(now, dueAt);
+        changes.push({ job, dueAt, state: { ...job.state, running: true, lastRunAt: now, nextRunAt } });
+      } else if (job.state !== job.saved) {
+        changes.push({ job, state: job.state });
       }
     }
     if (changes.length === 0) return true;
 
     // A start is stored before it happens, so that no later owner repeats it.
-    for (const { held } of changes) held.saved = undefined;
+    for (const { job } of changes) job.saved = undefined;
     const states = changes.map(({ state }) => state);
     if (!(await writeAlone(database, (session) => saveStates(session, owner, states)))) return false;
-    for (const { held, state, dueAt } of changes) {
-      held.saved = state;
+    for (const { job, state, dueAt } of changes) {
+      job.saved = state;
       // Asked again for each, since the process may have been frozen, or held up by the handler before.
       if (dueAt === undefined || !mayStart()) continue;
-      held.state = state;
-      this.#start(held, dueAt);
+      job.state = state;
+      this.#start(job, dueAt);
     }
     return true;
   }
@@ -117,11 +117,11 @@ export class Runner {
     return Promise.all(Array.from(this.#runs.values(), ({ done }) => done));
   }
 
-  #dueAt({ moving, state }: Held): number {
+  #dueAt({ moving, state }: OwnedJob): number {
     return (moving || this.#runs.has(state.name) ? null : state.nextRunAt) ?? Number.POSITIVE_INFINITY;
   }
 
-  #adopt(task: Task, row: StoredJob): Held {
+  #adopt(task: Task, row: StoredJob): OwnedJob {
     const { schedule } = task;
     const kept = row.schedule === schedule.text ? row.nextRunAt : null;
     const state: JobState = {
@@ -135,13 +135,13 @@ export class Runner {
     return { task, token: row.token, moving: false, state, saved: kept === null || row.running ? undefined : state };
   }
 
-  #start(held: Held, dueAt: number): void {
+  #start(job: OwnedJob, dueAt: number): void {
     const { database, logger, ended } = this.#context;
-    const { task, token } = held;
+    const { task, token } = job;
     const { name } = task;
     const controller = new AbortController();
     const { signal } = controller;
-    const write: FencedWrite = (work) =>
+    const write: JobWrite = (work) =>
       database.write(async (session) => {
         if (!(await holdsToken(session, name, token))) throw moved();
         return work(session);
@@ -150,11 +150,11 @@ export class Runner {
       if (signal.aborted) return `stopped early: ${messageOf(signal.reason)}`;
       const text = messageOf(error).slice(0, MAX_ERROR_LENGTH).toWellFormed();
       // A job that fails in the same way each time is logged once.
-      if (text !== held.state.lastError) logger.error({ job: name, err: error }, `the job ${name} failed: ${text}`);
+      if (text !== job.state.lastError) logger.error({ job: name, err: error }, `the job ${name} failed: ${text}`);
       return text;
     };
     const end = (lastError: string | null) => {
-      held.state = { ...held.state, running: false, lastError };
+      job.state = { ...job.state, running: false, lastError };
       this.#runs.delete(name);
       ended();
     };

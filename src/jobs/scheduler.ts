@@ -1,19 +1,18 @@
-import { hostname } from "node:os";
 import { VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";
 import { atMost, FailureLog, Poller } from "../poller.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import { addJobs, BRIEF, readJobs, writeAlone } from "../store/jobs.js";
-import { type NewNode, type Pulse, readPulse, renewNode } from "../store/nodes.js";
-import { coordinate, type News } from "./coordinate.js";
+import { Lease } from "../store/leases.js";
+import { type ClusterState, readClusterState, renewNode } from "../store/nodes.js";
+import { coordinate, type NodeChanges } from "./coordinate.js";
 import { Runner } from "./runner.js";
 import type { Task } from "./task.js";
 
-/** Parts of the lease. A node trusts its lease for less than the others do, so its handlers get time to stop. */
-const BEAT = 0.2;
-const TRUSTED = 0.8;
+/** These times are parts of the lease. */
+const HEARTBEAT = 0.2;
 /** Most processes have only the built-in jobs, and should cost next to nothing. */
-const SLOW_BEAT = 0.38;
+const SLOW_HEARTBEAT = 0.38;
 /** A process joins after so long, which spares short scripts; sooner once it has defined jobs of its own. */
 const SETTLING = 0.6;
 const DEFINING = 0.1;
@@ -30,29 +29,27 @@ interface SchedulerOptions {
   takesJobs: boolean;
 }
 
-/** This process as a node: its lease, its part in allotting, and the one loop that drives its jobs. */
+/** This process as a node: its lease, its part in assigning, and the one loop that drives its jobs. */
 export class Scheduler {
   readonly #options: SchedulerOptions;
   readonly #tasks = new Map<string, Task>();
   readonly #runner: Runner;
   readonly #poller: Poller;
   /** Set from the first try to join, whose reply may be lost. */
-  #node: NewNode | undefined;
+  #lease: Lease | undefined;
   #joined = false;
-  /** How many of the tasks are not news. */
-  #told = 0;
+  /** How many of the tasks the database knows of. */
+  #published = 0;
   /** The cluster's version as this node last wrote it, and as it last read its jobs. */
   #coordinated = 0;
   #followed = 0;
   /** These are monotonic times. */
-  #tellAt: number;
-  #beatAt = 0;
-  #trustedUntil = 0;
+  #publishAt: number;
+  #heartbeatAt = 0;
   /** The database's clock less the monotonic one. It errs low, so that nothing starts early. */
   #skew = 0;
-  #alarm: NodeJS.Timeout | undefined;
-  #guard: NodeJS.Timeout | undefined;
-  #beat = SLOW_BEAT;
+  #timer: NodeJS.Timeout | undefined;
+  #heartbeat = SLOW_HEARTBEAT;
   #closing = false;
 
   constructor(options: SchedulerOptions) {
@@ -67,8 +64,8 @@ export class Scheduler {
       ended: () => this.#wakeAt(0),
     });
     this.#poller = new Poller(leaseMs, new FailureLog(logger, "coordinate jobs"), () => this.#tick());
-    this.#tellAt = performance.now() + SETTLING * leaseMs;
-    this.#wakeAt(this.#tellAt);
+    this.#publishAt = performance.now() + SETTLING * leaseMs;
+    this.#wakeAt(this.#publishAt);
   }
 
   has(name: string): boolean {
@@ -78,15 +75,15 @@ export class Scheduler {
   /** For the jobs that every process has. */
   add(task: Task): void {
     this.#tasks.set(task.name, task);
-    this.#told++;
+    this.#published++;
   }
 
-  /** For those that the user asks for. Jobs defined together are allotted together. */
+  /** For those that the user asks for. Jobs defined together are assigned together. */
   define(task: Task): void {
     this.#tasks.set(task.name, task);
-    this.#tellAt = Math.min(this.#tellAt, performance.now() + DEFINING * this.#options.leaseMs);
-    this.#beat = BEAT;
-    this.#wakeAt(this.#joined ? 0 : this.#tellAt);
+    this.#publishAt = Math.min(this.#publishAt, performance.now() + DEFINING * this.#options.leaseMs);
+    this.#heartbeat = HEARTBEAT;
+    this.#wakeAt(this.#joined ? 0 : this.#publishAt);
   }
 
   /** Stops the handlers and hands their jobs on. One that will not stop keeps its job until the lease runs out. */
@@ -97,24 +94,24 @@ export class Scheduler {
     // A handler that has called close() itself is not among those to wait for until it has yielded.
     await Promise.resolve();
     if (this.#runner.busy) {
-      this.#tellAt = 0;
+      this.#publishAt = 0;
       this.#wakeAt(0);
       await atMost(STOPPING * leaseMs, this.#runner.settled());
     }
     if (this.#runner.busy) logger.warn({}, "closing while a job's handler, which has had its signal, still runs");
-    else if (this.#node) await atMost(LEAVING_MS, this.#poller.run());
+    else if (this.#lease) await atMost(LEAVING_MS, this.#poller.run());
     this.#poller.stop();
-    clearTimeout(this.#alarm);
-    clearTimeout(this.#guard);
+    clearTimeout(this.#timer);
+    this.#lease?.drop();
   }
 
   get #mayStart(): boolean {
-    return !this.#closing && performance.now() < this.#trustedUntil;
+    return !this.#closing && this.#lease?.held === true;
   }
 
   #wakeAt(time: number): void {
-    clearTimeout(this.#alarm);
-    this.#alarm = setTimeout(() => void this.#poller.run(), Math.ceil(Math.max(0, time - performance.now()))).unref();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => void this.#poller.run(), Math.ceil(Math.max(0, time - performance.now()))).unref();
   }
 
   async #tick(): Promise<void> {
@@ -125,41 +122,41 @@ export class Scheduler {
       if (!this.#joined && this.#closing) return;
       await this.#step();
     } catch (error) {
-      this.#wakeAt(performance.now() + (BEAT * leaseMs) / 2);
+      this.#wakeAt(performance.now() + (HEARTBEAT * leaseMs) / 2);
       throw error;
     }
     const dueAt = this.#mayStart ? this.#runner.nextDueAt - this.#skew : Number.POSITIVE_INFINITY;
-    this.#wakeAt(this.#runner.pending ? 0 : Math.min(this.#beatAt, this.#tellAt, dueAt));
+    this.#wakeAt(this.#runner.pending ? 0 : Math.min(this.#heartbeatAt, this.#publishAt, dueAt));
   }
 
   async #step(): Promise<void> {
     const { database, leaseMs } = this.#options;
-    this.#node ??= { id: crypto.randomUUID(), host: hostname(), pid: process.pid, leaseMs };
-    const node = this.#node;
+    this.#lease ??= new Lease(leaseMs, this.#stopRuns);
+    const lease = this.#lease;
     const { stopped } = this.#runner;
-    const telling = !this.#joined || performance.now() >= this.#tellAt;
-    if (telling || stopped.length > 0 || performance.now() >= this.#beatAt) {
-      const defines = telling ? this.#defines : undefined;
-      const told = this.#tasks.size;
+    const publishing = !this.#joined || performance.now() >= this.#publishAt;
+    if (publishing || stopped.length > 0 || performance.now() >= this.#heartbeatAt) {
+      const defines = publishing ? this.#defines : undefined;
+      const count = this.#tasks.size;
       const closing = this.#closing;
-      const news = { joining: !this.#joined, closing, defines, stopped };
-      if (!(await this.#renew(node, telling || stopped.length > 0 ? news : undefined))) return this.#lost();
+      const changes = { joining: !this.#joined, closing, defines, stopped };
+      if (!(await this.#renew(lease, publishing || stopped.length > 0 ? changes : undefined))) return this.#lost();
       this.#joined = true;
-      if (telling && closing === this.#closing) this.#toldOf(told);
+      if (publishing && closing === this.#closing) this.#notePublished(count);
 
-      let pulse = await this.#pulse(node);
-      const controls = pulse.controller === node.id;
-      const changed = controls && (pulse.version !== this.#coordinated || pulse.firstEnds <= pulse.now);
-      if (changed || pulse.controllerEnds <= pulse.now) {
-        if (!(await this.#renew(node, {}))) return this.#lost();
-        pulse = await this.#pulse(node);
+      let cluster = await this.#readCluster(lease);
+      const controls = cluster.controller === lease.holder;
+      const changed = controls && (cluster.version !== this.#coordinated || cluster.firstEnds <= cluster.now);
+      if (changed || cluster.controllerEnds <= cluster.now) {
+        if (!(await this.#renew(lease, {}))) return this.#lost();
+        cluster = await this.#readCluster(lease);
       }
-      if (pulse.version !== this.#followed) {
-        this.#runner.follow(await database.read((session) => readJobs(session, node.id), BACKGROUND), this.#tasks);
-        this.#followed = pulse.version;
+      if (cluster.version !== this.#followed) {
+        this.#runner.follow(await database.read((session) => readJobs(session, lease.holder), BACKGROUND), this.#tasks);
+        this.#followed = cluster.version;
       }
     }
-    if (!(await this.#runner.advance(node.id))) this.#followed = this.#beatAt = 0;
+    if (!(await this.#runner.advance(lease.holder))) this.#followed = this.#heartbeatAt = 0;
   }
 
   get #defines() {
@@ -167,63 +164,64 @@ export class Scheduler {
     return tasks.map(({ name, schedule }) => ({ name, schedule: schedule.text }));
   }
 
-  /** Tasks defined meanwhile are still to be told. */
-  #toldOf(count: number): void {
-    this.#told = count;
-    if (this.#told === this.#tasks.size) this.#tellAt = Number.POSITIVE_INFINITY;
+  /** Tasks defined meanwhile are still to be published. */
+  #notePublished(count: number): void {
+    this.#published = count;
+    if (this.#published === this.#tasks.size) this.#publishAt = Number.POSITIVE_INFINITY;
   }
 
-  /** Extends the lease, in one statement unless there is news. False if it had run out. */
-  async #renew(node: NewNode, news?: News): Promise<boolean> {
-    const { database, leaseMs } = this.#options;
-    const sentAt = performance.now();
-    if (news) {
-      const version = await database.write((session) => coordinate(session, node, news), BRIEF);
-      if (version === undefined) return false;
-      this.#coordinated = version;
-    } else if (!(await writeAlone(database, (session) => renewNode(session, node)))) {
-      return false;
-    }
-    this.#beatAt = sentAt + this.#beat * leaseMs;
-    this.#trustedUntil = sentAt + TRUSTED * leaseMs;
-    clearTimeout(this.#guard);
-    this.#guard = setTimeout(this.#doubt, Math.max(0, this.#trustedUntil - performance.now())).unref();
-    return true;
+  /** Extends the lease, in one statement unless there are changes. False if it had run out. */
+  async #renew(lease: Lease, changes?: NodeChanges): Promise<boolean> {
+    const { database } = this.#options;
+    const nextAt = performance.now() + this.#heartbeat * lease.ms;
+    return lease.renew(async () => {
+      const version = changes && (await database.write((session) => coordinate(session, lease, changes), BRIEF));
+      const renewed = changes
+        ? version !== undefined
+        : await writeAlone(database, (session) => renewNode(session, lease));
+      this.#coordinated = version ?? this.#coordinated;
+      this.#heartbeatAt = nextAt;
+      return renewed;
+    });
   }
 
-  /** The next beat comes early if a lease that this node must act on ends before it. */
-  async #pulse({ id }: NewNode): Promise<Pulse> {
-    const pulse = await this.#options.database.read(readPulse, BACKGROUND);
-    this.#skew = pulse.now - performance.now();
-    const ends = pulse.controller === id ? pulse.firstEnds : pulse.controllerEnds;
-    this.#beatAt = Math.min(this.#beatAt, ends + 1 - this.#skew);
-    return pulse;
+  /** The next heartbeat comes early if a lease that this node must act on ends before it. */
+  async #readCluster({ holder }: Lease): Promise<ClusterState> {
+    const cluster = await this.#options.database.read(readClusterState, BACKGROUND);
+    this.#skew = cluster.now - performance.now();
+    const ends = cluster.controller === holder ? cluster.firstEnds : cluster.controllerEnds;
+    this.#heartbeatAt = Math.min(this.#heartbeatAt, ends + 1 - this.#skew);
+    return cluster;
   }
 
-  readonly #doubt = () => this.#runner.abort(new VerimuxError("ABORTED", "this process could not renew its lease"));
+  readonly #stopRuns = () => this.#runner.abort(new VerimuxError("ABORTED", "this process could not renew its lease"));
 
   /** The next tick joins as a new node. */
   #lost(): void {
     this.#options.logger.warn({}, "this process was frozen or cut off past its lease, and has lost its jobs");
-    this.#doubt();
+    this.#stopRuns();
     this.#runner.follow([], this.#tasks);
-    this.#node = undefined;
+    this.#lease = undefined;
     this.#joined = false;
-    this.#followed = this.#beatAt = this.#trustedUntil = 0;
+    this.#followed = this.#heartbeatAt = 0;
   }
 
   async #declare(): Promise<void> {
-    if (this.#tasks.size === this.#told) return;
+    if (this.#tasks.size === this.#published) return;
     const defines = this.#defines;
     await writeAlone(this.#options.database, (session) => addJobs(session, defines));
-    this.#toldOf(defines.length);
+    this.#notePublished(defines.length);
   }
 
   async #leave(): Promise<void> {
-    const node = this.#node;
-    if (!node) return;
-    await this.#runner.advance(node.id);
-    await this.#options.database.write((session) => coordinate(session, node, { closing: true, leaving: true }), BRIEF);
-    this.#node = undefined;
+    const lease = this.#lease;
+    if (!lease) return;
+    await this.#runner.advance(lease.holder);
+    await this.#options.database.write(
+      (session) => coordinate(session, lease, { closing: true, leaving: true }),
+      BRIEF,
+    );
+    lease.drop();
+    this.#lease = undefined;
   }
 }

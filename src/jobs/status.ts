@@ -2,14 +2,15 @@ import { line } from "../config/fields.js";
 import { VerimuxError } from "../errors.js";
 import type { Database } from "../store/database.js";
 import { BRIEF, deleteJob, readJobs } from "../store/jobs.js";
-import { lockCluster, readDefines, readLiveNodes, readPulse } from "../store/nodes.js";
+import { lockCluster, readClusterState, readDefines, readLiveNodes } from "../store/nodes.js";
 import type { Session } from "../store/session.js";
 import { dateOf } from "../time.js";
 import { parseConfig } from "../validate.js";
+import { describeSchedule } from "./schedule.js";
 import { isBuiltIn, type JobStatus, type JobsAdmin, type JobsStatus } from "./types.js";
 
 async function readStatus(session: Session): Promise<JobsStatus> {
-  const { controller } = await readPulse(session);
+  const { controller } = await readClusterState(session);
   const stored = await readJobs(session);
   const nodes = (await readLiveNodes(session)).map((node) => ({ ...node, jobs: [] as string[] }));
   const live = new Map<string | null, (typeof nodes)[number]>(nodes.map((node) => [node.id, node]));
@@ -18,7 +19,7 @@ async function readStatus(session: Session): Promise<JobsStatus> {
     const node = live.get(owner);
     const job: JobStatus = {
       name,
-      schedule,
+      ...describeSchedule(schedule),
       owner: node?.id ?? null,
       running: running && node !== undefined,
       lastRunAt: dateOf(lastRunAt),

@@ -4,14 +4,14 @@ import type { Schedule } from "./schedule.js";
 import type { JobContext } from "./types.js";
 
 /** Runs `work` in a transaction, or rejects if the job has had another owner since this run began. */
-export type FencedWrite = <T>(work: (session: Session) => Promise<T>) => Promise<T>;
+export type JobWrite = <T>(work: (session: Session) => Promise<T>) => Promise<T>;
 
 /** A job as this process defines it. */
 export interface Task {
   name: string;
   schedule: Schedule;
   /** The message of what it throws is stored and logged, so users' code goes through `foreign`. */
-  run(context: JobContext, write: FencedWrite): Promise<void>;
+  run(context: JobContext, write: JobWrite): Promise<void>;
 }
 
 /** Runs users' code. What it throws is replaced by an error that names only its class, its code and its place. */

@@ -1,3 +1,4 @@
+// Every process reads the balances, and one checks them every few seconds: SQL spares them Prisma's query compiler.
 import { empty, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
 import type { Session } from "./session.js";

@@ -1,3 +1,4 @@
+// Every process runs these statements, also an idle one, which is spared the memory of Prisma's query compiler.
 import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { byKey, insertRows } from "./bulk.js";
 import { BACKGROUND, type Database } from "./database.js";
@@ -13,15 +14,15 @@ export interface JobState {
   lastError: string | null;
 }
 
-export interface Allotment {
+export interface Assignment {
   name: string;
   owner: string | null;
-  /** Gets the job once the owner has stopped it. */
-  heir: string | null;
+  /** Gets the job once the owner has stopped it. Its column is `heir`. */
+  nextOwner: string | null;
   token: number;
 }
 
-export type StoredJob = JobState & Allotment;
+export type StoredJob = JobState & Assignment;
 
 /** For the scheduler's transactions: one that a frozen process holds must end well inside a lease. */
 export const BRIEF = { ...BACKGROUND, transactionIdleMs: 2000 };
@@ -39,11 +40,11 @@ export async function readJobs(session: Session, of?: string): Promise<StoredJob
   const rows = await session.query(sql`
     SELECT name, schedule, owner, heir, token, running, last_run_at, next_run_at, last_error
     FROM ${session.dialect.table("job")} ${of ? sql`WHERE owner = ${of}` : empty} ORDER BY name`);
-  return rows.map(([name, schedule, owner, heir, token, running, lastRunAt, nextRunAt, lastError]) => ({
+  return rows.map(([name, schedule, owner, nextOwner, token, running, lastRunAt, nextRunAt, lastError]) => ({
     name: String(name),
     schedule: String(schedule),
     owner: textOf(owner),
-    heir: textOf(heir),
+    nextOwner: textOf(nextOwner),
     token: Number(token),
     running: Number(running) === 1,
     lastRunAt: numberOf(lastRunAt),
@@ -67,14 +68,14 @@ export function addJobs(session: Session, jobs: readonly Pick<JobState, "name" |
   return insertRows(session, "job", { name: "text", schedule: "text" }, rows, { key: ["name"] });
 }
 
-export async function deleteJob(session: Session, name: string): Promise<boolean> {
-  return (await session.execute(sql`DELETE FROM ${session.dialect.table("job")} WHERE name = ${name}`)) > 0;
+export async function deleteJob({ models }: Session, name: string): Promise<boolean> {
+  return (await models.job.deleteMany({ where: { name } })).count > 0;
 }
 
 /** Under the cluster's lock, for jobs that exist. */
-export function writeAllotments(session: Session, allotments: readonly Allotment[]): Promise<void> {
+export function writeAssignments(session: Session, assignments: readonly Assignment[]): Promise<void> {
   const columns = { name: "text", schedule: "text", owner: "text", heir: "text", token: "integer" } as const;
-  const rows = byName(allotments).map(({ name, owner, heir, token }) => [name, "", owner, heir, token]);
+  const rows = byName(assignments).map(({ name, owner, nextOwner, token }) => [name, "", owner, nextOwner, token]);
   return insertRows(session, "job", columns, rows, { key: ["name"], update: ["owner", "heir", "token"] });
 }
 
@@ -85,7 +86,7 @@ function updateOwned(session: Session, owner: string, names: readonly string[], 
     WHERE name ${dialect.oneOf(names)} AND owner = ${owner} ${only}`);
 }
 
-/** Under the cluster's lock: gives jobs that their owner has stopped to their heirs. */
+/** Under the cluster's lock: gives jobs that their owner has stopped to their next owners. */
 export async function handOver(session: Session, owner: string, names: readonly string[], token: number) {
   await updateOwned(session, owner, names, sql`owner = heir, heir = NULL, token = ${token}`, sql`AND heir IS NOT NULL`);
 }

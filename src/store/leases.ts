@@ -17,19 +17,65 @@ export async function lock(
   return { holder: String(holder), expiresAt: Number(expiresAt), token: Number(token) };
 }
 
-/** Inside a transaction: takes or extends a lease and gives 0, or gives the ms for which it is somebody else's. */
-export async function takeLease(session: Session, name: string, holder: string, forMs: number): Promise<number> {
-  // Asked for first, since that may restart the transaction, and on MySQL undoing a new row deadlocks its waiters.
-  const { models } = session;
-  const held = await lock(session, name);
+/** A holder trusts its lease for less time than the others do, so that it can stop before one of them starts. */
+const TRUSTED = 0.8;
+
+/**
+ * A right that one process has for a while, and loses by going silent. The row is judged by the database's clock;
+ * this is the holder's side, which knows without a query whether it may still act, even after being frozen.
+ */
+export class Lease {
+  readonly holder = crypto.randomUUID();
+  readonly ms: number;
+  readonly #onExpiring: (() => void) | undefined;
+  #trustedUntil = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  /** `onExpiring` is called when `held` turns false for want of a renewal. */
+  constructor(ms: number, onExpiring?: () => void) {
+    this.ms = ms;
+    this.#onExpiring = onExpiring;
+  }
+
+  get held(): boolean {
+    return performance.now() < this.#trustedUntil;
+  }
+
+  /** `commit` takes or extends the row, and says whether it could. The lease counts from before it was sent. */
+  async renew(commit: () => Promise<boolean>): Promise<boolean> {
+    const trustedUntil = performance.now() + TRUSTED * this.ms;
+    const renewed = await commit();
+    this.drop();
+    if (!renewed) return false;
+    this.#trustedUntil = trustedUntil;
+    const leftMs = Math.max(0, trustedUntil - performance.now());
+    if (this.#onExpiring) this.#timer = setTimeout(this.#onExpiring, leftMs).unref();
+    return true;
+  }
+
+  /** Stops trusting the lease. The row is left to run out, or to `releaseLease`. */
+  drop(): void {
+    this.#trustedUntil = 0;
+    clearTimeout(this.#timer);
+  }
+}
+
+/** Inside a transaction: takes or extends the lease of this name and gives 0, or gives the ms for which it is another's. */
+export async function takeLease(session: Session, name: string, { holder, ms }: Lease): Promise<number> {
+  const stored = await lock(session, name);
   const now = await databaseNow(session);
-  if (held.holder !== holder && held.expiresAt > now) return held.expiresAt - now;
-  await models.lease.updateMany({ where: { name }, data: { holder, expiresAt: now + forMs } });
+  if (stored.holder !== holder && stored.expiresAt > now) return stored.expiresAt - now;
+  // SQL, like all of this file: Prisma has neither row locks nor the database's clock.
+  await session.execute(sql`
+    UPDATE ${session.dialect.table("lease")} SET holder = ${holder}, expires_at = ${now + ms} WHERE name = ${name}`);
   return 0;
 }
 
-/** Inside a transaction: gives a lease up. Nobody can take it for another `afterMs`. */
-export async function releaseLease(session: Session, name: string, holder: string, afterMs = 0): Promise<void> {
-  const expiresAt = (await databaseNow(session)) + Math.ceil(afterMs);
-  await session.models.lease.updateMany({ where: { name, holder }, data: { holder: "", expiresAt } });
+/** Gives a lease up. Nobody can take it for another `afterMs`. */
+export async function releaseLease(session: Session, name: string, lease: Lease, afterMs = 0): Promise<void> {
+  const { table, now } = session.dialect;
+  lease.drop();
+  await session.execute(sql`
+    UPDATE ${table("lease")} SET holder = '', expires_at = ${now} + ${Math.ceil(afterMs)}
+    WHERE name = ${name} AND holder = ${lease.holder}`);
 }

@@ -1,6 +1,8 @@
+// These statements judge leases by the database's clock, which Prisma's client cannot read.
+import { hostname } from "node:os";
 import { sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
-import { databaseNow, lock } from "./leases.js";
+import { databaseNow, type Lease, lock } from "./leases.js";
 import type { Session } from "./session.js";
 
 /** The lease row's holder is the controller, for as long as that node's own lease lasts. Its token counts changes. */
@@ -12,7 +14,7 @@ export interface Cluster {
   version: number;
 }
 
-/** Held by whoever adds or removes a node or a job, or changes an owner. */
+/** OwnedJob by whoever adds or removes a node or a job, or changes an owner. */
 export async function lockCluster(session: Session): Promise<Cluster> {
   const { holder, token } = await lock(session, CLUSTER);
   return { controller: holder, version: token };
@@ -23,7 +25,7 @@ export async function writeCluster(session: Session, { controller, version }: Cl
     UPDATE ${session.dialect.table("lease")} SET holder = ${controller}, token = ${version} WHERE name = ${CLUSTER}`);
 }
 
-export interface Pulse extends Cluster {
+export interface ClusterState extends Cluster {
   now: number;
   /** When the controller's lease ends, and the first of all nodes' leases; 0 if there is no such node. */
   controllerEnds: number;
@@ -31,7 +33,7 @@ export interface Pulse extends Cluster {
 }
 
 /** All that an idle node needs to know, in one row. */
-export async function readPulse(session: Session): Promise<Pulse> {
+export async function readClusterState(session: Session): Promise<ClusterState> {
   const { dialect } = session;
   const nodes = dialect.table("node");
   const [[controller = "", ...numbers] = []] = await session.query(sql`
@@ -40,13 +42,6 @@ export async function readPulse(session: Session): Promise<Pulse> {
     FROM ${dialect.table("lease")} WHERE name = ${CLUSTER}`);
   const [version = 0, now = 0, controllerEnds = 0, firstEnds = 0] = numbers.map(Number);
   return { controller: String(controller), version, now, controllerEnds, firstEnds };
-}
-
-export interface NewNode {
-  id: string;
-  host: string;
-  pid: number;
-  leaseMs: number;
 }
 
 const NODE = {
@@ -59,17 +54,19 @@ const NODE = {
   defines: "text",
 } as const;
 
-export async function addNode(session: Session, { id, host, pid, leaseMs }: NewNode): Promise<void> {
+/** A node's row is its lease, and its id is the lease's holder. */
+export async function addNode(session: Session, { holder, ms }: Lease): Promise<void> {
   const now = await databaseNow(session);
-  await insertRows(session, "node", NODE, [[id, host, pid, now, now, now + leaseMs, "[]"]], { key: ["id"] });
+  const row = [holder, hostname(), process.pid, now, now, now + ms, "[]"];
+  await insertRows(session, "node", NODE, [row], { key: ["id"] });
 }
 
 /** False if the lease has run out. It is never revived, since the node's jobs may have gone to others. */
-export async function renewNode(session: Session, { id, leaseMs }: NewNode): Promise<boolean> {
+export async function renewNode(session: Session, { holder, ms }: Lease): Promise<boolean> {
   const { now, table } = session.dialect;
   const changed = await session.execute(sql`
-    UPDATE ${table("node")} SET seen_at = ${now}, expires_at = ${now} + ${leaseMs}
-    WHERE id = ${id} AND expires_at > ${now}`);
+    UPDATE ${table("node")} SET seen_at = ${now}, expires_at = ${now} + ${ms}
+    WHERE id = ${holder} AND expires_at > ${now}`);
   return changed > 0;
 }
 
@@ -93,14 +90,11 @@ export async function readDefines(session: Session): Promise<Map<string, string[
 
 /** Oldest first. */
 export async function readLiveNodes(session: Session) {
-  const { now, table } = session.dialect;
-  const rows = await session.query(sql`
-    SELECT id, host, pid, started_at, seen_at FROM ${table("node")} WHERE expires_at > ${now} ORDER BY started_at, id`);
-  return rows.map(([id, host, pid, startedAt, seenAt]) => ({
-    id: String(id),
-    host: String(host),
-    pid: Number(pid),
-    startedAt: new Date(Number(startedAt)),
-    seenAt: new Date(Number(seenAt)),
-  }));
+  const rows = await session.models.node.findMany({
+    where: { expiresAt: { gt: await databaseNow(session) } },
+    orderBy: [{ startedAt: "asc" }, { id: "asc" }],
+  });
+  return rows.map(({ id, host, pid, startedAt, seenAt }) => {
+    return { id, host, pid, startedAt: new Date(Number(startedAt)), seenAt: new Date(Number(seenAt)) };
+  });
 }

@@ -1,3 +1,4 @@
+// Any process may be the one that prunes, and SQL spares an idle one the memory of Prisma's query compiler.
 import { raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { MARK_PREFIX } from "./counters.js";
 import type { Session } from "./session.js";
@@ -12,7 +13,7 @@ export type Pruner = (
 ) => Promise<((session: Session) => Promise<unknown>) | undefined>;
 
 /** For a table with a counted id: the rows that are `old`, among the first batch of those `among`. */
-async function firstRows(session: Session, name: string, old: Sql, among: Sql): ReturnType<Pruner> {
+export async function firstRows(session: Session, name: string, old: Sql, among: Sql): ReturnType<Pruner> {
   const table = session.dialect.table(name);
   // Rows are appended in time order, near enough, so the oldest are found without an index on the time.
   const [[first, last] = []] = await session.query(sql`
@@ -24,7 +25,7 @@ async function firstRows(session: Session, name: string, old: Sql, among: Sql): 
 }
 
 /** For a table with a text id. The condition is asked again when deleting, since a row may have been renewed. */
-async function anyRows(session: Session, name: string, old: Sql) {
+export async function anyRows(session: Session, name: string, old: Sql) {
   const { table, oneOf } = session.dialect;
   const rows = await session.query(sql`SELECT id FROM ${table(name)} WHERE ${old} LIMIT ${raw(`${BATCH}`)}`);
   if (rows.length === 0) return undefined;
@@ -33,14 +34,15 @@ async function anyRows(session: Session, name: string, old: Sql) {
   return Object.assign(remove, { ids });
 }
 
-const ledger: Pruner = (session, { cutoff }) => firstRows(session, "ledger", sql`at < ${cutoff}`, sql`true`);
+export const pruneLedger: Pruner = (session, { cutoff }) =>
+  firstRows(session, "ledger", sql`at < ${cutoff}`, sql`true`);
 
 /** People's edits are kept for good. */
-const balancings: Pruner = (session, { cutoff }) =>
+export const pruneBalanceHistory: Pruner = (session, { cutoff }) =>
   firstRows(session, "history", sql`at < ${cutoff}`, sql`action = 'balance'`);
 
 /** An alert stays while any channel has not had it. */
-const alerts: Pruner = async (session, { now, cutoff }) => {
+export const pruneAlerts: Pruner = async (session, { now, cutoff }) => {
   const deliveries = session.dialect.table("delivery");
   const old = sql`recorded_at < ${cutoff} AND keep_until < ${now}
     AND NOT EXISTS (SELECT 1 FROM ${deliveries} WHERE alert_id = id AND state <> 'delivered')`;
@@ -54,12 +56,10 @@ const alerts: Pruner = async (session, { now, cutoff }) => {
   };
 };
 
-const cache: Pruner = (session, { now }) => anyRows(session, "cache", sql`expires_at < ${now}`);
+export const pruneCache: Pruner = (session, { now }) => anyRows(session, "cache", sql`expires_at < ${now}`);
 
 /** Marks of processes that were killed. A process that is still running just makes its mark again. */
-const marks: Pruner = (session, { cutoff }) => {
+export const pruneMarks: Pruner = (session, { cutoff }) => {
   const day = new Date(cutoff).toISOString().slice(0, 10);
   return anyRows(session, "counter", sql`id > ${MARK_PREFIX} AND id < ${MARK_PREFIX + day}`);
 };
-
-export const PRUNERS = [cache, ledger, alerts, balancings, marks];

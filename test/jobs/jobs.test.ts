@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { inspect, promisify } from "node:util";
 import { describe, expect, it } from "vitest";
-import { every, parseSchedule } from "../../src/jobs/schedule.js";
+import { describeSchedule, every, parseSchedule } from "../../src/jobs/schedule.js";
 import { DATABASES, describeServers, freshDatabase } from "../support/databases.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, failure, openVerifier, PERSON, setUp } from "../support/verifier.js";
@@ -81,11 +81,11 @@ describe("close()", () => {
     expect(await failure(verify())).toMatchObject({ code: "SHUT_DOWN" });
     expect(() => verifier.jobs.define("late", OFTEN, () => {})).toThrow("close() has been called");
 
-    const heir = await node(database);
+    const next = await node(database);
     const ran = new Set();
-    for (const name of ["slow", "quick"]) heir.jobs.define(name, OFTEN, () => ran.add(name));
+    for (const name of ["slow", "quick"]) next.jobs.define(name, OFTEN, () => ran.add(name));
     await eventually(() => expect([...ran]).toEqual(["quick"]));
-    expect(await jobOf(heir, "slow")).toMatchObject({ running: true });
+    expect(await jobOf(next, "slow")).toMatchObject({ running: true });
     finish();
     await closing;
     await eventually(() => expect([...ran]).toEqual(["quick", "slow"]));
@@ -95,12 +95,12 @@ describe("close()", () => {
     const { database, verifier, logger } = await setUp("sqlite", { jobLeaseMs: 500 });
     const hourly = { everyMs: 3_600_000 };
     await new Promise((started) => verifier.jobs.define("stuck", hourly, () => new Promise(started)));
-    const heir = await node(database);
-    heir.jobs.define("stuck", hourly, () => {});
+    const next = await node(database);
+    next.jobs.define("stuck", hourly, () => {});
     await verifier.close();
     expect(logger.lines.at(-1).message).toContain("still runs");
     await eventually(async () => {
-      expect(await jobOf(heir, "stuck")).toMatchObject({
+      expect(await jobOf(next, "stuck")).toMatchObject({
         running: false,
         lastError: "its process was lost during the run",
       });
@@ -152,12 +152,25 @@ describe("schedules", () => {
     expect(parseSchedule(schedule).next(Date.parse(now), 0)).toBe(Date.parse(next));
   });
 
+  it.each([
+    [3_600_000, "every hour"],
+    [90_000, "every 90 seconds"],
+    [5_400_000, "every 90 minutes"],
+    [604_800_000, "every 7 days"],
+    [1500, "every 1500 ms"],
+  ])("of %i ms read as %s", (everyMs, schedule) => {
+    expect(describeSchedule(every(everyMs).text)).toEqual({ schedule, everyMs });
+  });
+
   it("that change take effect at once", async () => {
     const database = await freshDatabase();
     for (const schedule of [{ everyMs: 86_400_000 }, OFTEN]) {
       const verifier = await node(database);
       await new Promise((ran) => verifier.jobs.define("job", schedule, ran));
-      expect((await jobOf(verifier, "job")).schedule).toBe(`every ${schedule.everyMs} ms`);
+      expect(await jobOf(verifier, "job")).toMatchObject({
+        ...schedule,
+        schedule: schedule === OFTEN ? "every 50 ms" : "every day",
+      });
       await verifier.close();
     }
   });

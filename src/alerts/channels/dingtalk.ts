@@ -23,6 +23,7 @@ const UNKNOWN: Refusal = { why: "no robot has this access token" };
 const CONTENT: Refusal = { why: "the content was refused" };
 const CODES: Record<number, Refusal> = {
   [-1]: { why: "the service is busy" },
+  90030: { why: "the webhook's call allowance is spent", retryAfterMs: 3_600_000 },
   130101: BLOCKED,
   300005: UNKNOWN,
   310000: { why: "the robot's signature, keyword or IP address check failed" },
@@ -35,6 +36,7 @@ const CODES: Record<number, Refusal> = {
   430102: CONTENT,
   430103: CONTENT,
   430104: CONTENT,
+  660026: { why: "too many messages", retryAfterMs: 60_000 },
 };
 
 /** Alerts to a DingTalk group's custom robot, mentioning the contact's mobile. */

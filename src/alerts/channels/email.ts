@@ -60,21 +60,36 @@ const CAUSES: Record<string, string> = {
   ETLS: "TLS could not be started",
 };
 
-/** The parts of nodemailer's error that hold none of the server's text. */
+/** Of nodemailer's error, `response` is the server's own text, which is read but never stored. */
 const smtpError = z
   .object({
     code: z.string().regex(/^[A-Z_]{2,32}$/),
     responseCode: z.int().min(200).max(599).optional().catch(undefined),
     command: z.string().optional(),
+    response: z.string().optional().catch(undefined),
   })
   .catch({ code: "EUNKNOWN", responseCode: undefined });
 
+/** RFC 3463's code, which follows the reply's own. */
+const ENHANCED_CODE = /^\d{3}[ -]#?([245]\.\d{1,3}\.\d{1,3})(?![.\d])/;
+/** Those that fault the recipient's address. Others fault the sender's, or are policy, which passes or can be changed. */
+const BAD_RECIPIENT = ["5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10"];
+const NO_SUCH_MAILBOX =
+  /\b(user|mailbox|recipient|account)( \S+)? (not found|unknown|(does not|doesn't|not) exist)|\b(no such|unknown) (user|mailbox|recipient)|(用户|邮箱|收件人)(地址)?不存在/i;
+
+function isUnknownMailbox(response: string): boolean {
+  const enhanced = ENHANCED_CODE.exec(response)?.[1];
+  if (enhanced) return BAD_RECIPIENT.includes(enhanced);
+  // Some servers only find fault with the sender once they have a recipient.
+  return response.startsWith("5") && NO_SUCH_MAILBOX.test(response) && !/\bsender\b|发件人/i.test(response);
+}
+
 function failure(error: unknown): ChannelError {
-  const { code, responseCode, command } = smtpError.parse(error);
+  const { code, responseCode, command, response = "" } = smtpError.parse(error);
   const facts = responseCode ? `${code}, SMTP ${responseCode}` : code;
   return new ChannelError(`The mail was not sent: ${CAUSES[code] ?? "the connection failed"} (${facts})`, {
     retryAfterMs: responseCode === 421 ? THROTTLED_MS : undefined,
-    permanent: command === "RCPT TO" && responseCode !== undefined && [550, 551, 553].includes(responseCode),
+    permanent: command === "RCPT TO" && isUnknownMailbox(response),
   });
 }
 

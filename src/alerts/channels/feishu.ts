@@ -28,6 +28,11 @@ const CODES: Record<number, Refusal> = {
   99991400: THROTTLED,
 };
 
+/** 9499 stands for a bad body and for throttling, and only `msg` tells which. */
+const saysThrottled = z.object({ msg: z.string().regex(/too many request/i) });
+const failure = codedFailure("Feishu", "code", CODES);
+const throttledFailure = codedFailure("Feishu", "code", { ...CODES, 9499: THROTTLED });
+
 /** Unlike DingTalk's: the text is the key, the message is empty, and the time is in seconds. */
 function signature(secret: string) {
   const timestamp = String(Math.floor(Date.now() / 1000));
@@ -46,6 +51,6 @@ export function feishu(options: FeishuOptions): BuiltInChannel {
     limit: { of: "body", bytes: 19_000 },
     escape: inert,
     request: (text) => ({ url, payload: { ...(secret && signature(secret)), msg_type: "text", content: { text } } }),
-    failure: codedFailure("Feishu", "code", CODES),
+    failure: (response) => (saysThrottled.safeParse(response.body).success ? throttledFailure : failure)(response),
   });
 }

@@ -8,17 +8,20 @@ import { type LanguageOption, language, lineOf } from "./text.js";
 /** A receiver of your own, which gets each alert as signed JSON. */
 export interface WebhookOptions extends LanguageOption {
   url: string;
-  /** `whsec_` and the Base64 of at least 16 random bytes. The receiver checks signatures with the same one. */
+  /** `whsec_` and the Base64 of 24 to 64 random bytes. The receiver checks signatures with the same one. */
   secret: string;
 }
 
-const SECRET = "must be whsec_ and the Base64 of at least 16 random bytes, as from `openssl rand -base64 32`";
+const SECRET = "must be whsec_ and the Base64 of 24 to 64 random bytes, as from `openssl rand -base64 32`";
 
 const schema = z.strictObject({
   url: httpUrl,
   secret: credential
     .transform((secret) => secret.replace(/^whsec_/, ""))
-    .refine((key) => z.base64().safeParse(key).success && Buffer.byteLength(key, "base64") >= 16, SECRET),
+    .refine((key) => {
+      const bytes = Buffer.byteLength(key, "base64");
+      return z.base64().safeParse(key).success && bytes >= 24 && bytes <= 64;
+    }, SECRET),
   language,
 });
 

@@ -15,6 +15,7 @@ const schema = z.strictObject({ url: httpUrl, language });
 
 const CODES: Record<number, Refusal> = {
   45009: { why: "too many messages", retryAfterMs: 61_000 },
+  45033: { why: "too many messages at once", retryAfterMs: 5000 },
   93000: { why: "no robot has this key" },
 };
 

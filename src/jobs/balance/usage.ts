@@ -7,7 +7,7 @@ import { readCounters } from "../../store/counters.js";
 import { BACKGROUND } from "../../store/database.js";
 import { readJobsUnder } from "../../store/jobs.js";
 import { every } from "../schedule.js";
-import type { FencedWrite, Task } from "../task.js";
+import type { JobWrite, Task } from "../task.js";
 import { BUILT_IN } from "../types.js";
 import { apply, type BalanceContext, LOAD_JOB, type Proposal } from "./apply.js";
 import { balancedWeights, differ, type LoadReading, providersInUse } from "./weights.js";
@@ -18,16 +18,16 @@ const BATCH = 500;
 /** `fill` levels over this part of the whole, since aiming at the very next calls would swing with every reading. */
 const HORIZON = 0.05;
 
-interface Gauge {
+interface CounterUse {
   period: Period;
   used: number;
   limit: number | null;
 }
 
 /** The counters of each open provider, the day's first. */
-type Gauges = Map<string, Gauge[]>;
+type UseByProvider = Map<string, CounterUse[]>;
 
-async function readGauges({ database, config, now }: BalanceContext): Promise<Gauges> {
+async function readUse({ database, config, now }: BalanceContext): Promise<UseByProvider> {
   const open = [...config.rows.provider.values()].filter(({ fields }) => fields.open);
   const accounts = open.map((entry) => accountOf("provider", entry, now()));
   const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
@@ -41,13 +41,13 @@ async function readGauges({ database, config, now }: BalanceContext): Promise<Ga
 }
 
 /** Each provider is as full as its tightest limit. Gives nothing if none of them can take calls. */
-function readingOf(names: readonly string[], gauges: Gauges): LoadReading | undefined {
-  const all = names.flatMap((name) => gauges.get(name) ?? []);
+function readingOf(names: readonly string[], uses: UseByProvider): LoadReading | undefined {
+  const all = names.flatMap((name) => uses.get(name) ?? []);
   const largest = (period: Period) =>
-    all.reduce((most, gauge) => (gauge.period === period ? Math.max(most, gauge.limit ?? 0) : most), 0);
+    all.reduce((most, use) => (use.period === period ? Math.max(most, use.limit ?? 0) : most), 0);
   const anyLimit = all.some(({ limit }) => limit);
   const tightest = names.map((name) => {
-    const own = gauges.get(name);
+    const own = uses.get(name);
     if (!own || own.some(({ limit }) => limit === 0)) return { name, used: 0, limit: 0 };
     if (!anyLimit) return { name, used: own[0]?.used ?? 0, limit: 1 };
     // One with no limit is measured against the largest of the others'.
@@ -65,13 +65,13 @@ function readingOf(names: readonly string[], gauges: Gauges): LoadReading | unde
   };
 }
 
-async function balance(context: BalanceContext, sources: Entry<"source">[], gauges: Gauges, write: FencedWrite) {
+async function balance(context: BalanceContext, sources: Entry<"source">[], uses: UseByProvider, write: JobWrite) {
   // Many sources have the same weights, and are worked out once.
   const known = new Map<string, string | undefined>();
   const weightsFor = (fields: SourceFields) => {
     const key = `${fields.autoBalance} ${fields.strategy} ${fields.weights}`;
     if (!known.has(key)) {
-      const reading = readingOf(providersInUse(fields), gauges);
+      const reading = readingOf(providersInUse(fields), uses);
       known.set(key, reading && balancedWeights(fields, reading));
     }
     return known.get(key);
@@ -106,13 +106,11 @@ export function usageTask(context: BalanceContext, everyMs: number): Task {
       if (sources.length === 0) return;
 
       const loadJobs = await database.read((session) => readJobsUnder(session, LOAD_JOB), BACKGROUND);
-      const gauges = await readGauges(context);
-      const state = JSON.stringify([editsSeen, [...loadJobs.keys()], [...gauges]]);
+      const uses = await readUse(context);
+      const state = JSON.stringify([editsSeen, [...loadJobs.keys()], [...uses]]);
       if (state !== settled) {
         const byUsage = sources.filter(({ name }) => !loadJobs.has(name));
-        await balance(context, byUsage, gauges, (work) =>
-          signal.aborted ? Promise.reject(signal.reason) : write(work),
-        );
+        await balance(context, byUsage, uses, (work) => (signal.aborted ? Promise.reject(signal.reason) : write(work)));
         settled = state;
       }
       const unread = sources.filter(({ name }) => loadJobs.get(name) === false).map(({ name }) => name);

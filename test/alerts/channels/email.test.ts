@@ -72,7 +72,7 @@ it("packs a backlog into one mail for each run of one contact's alerts", async (
 });
 
 it.each([
-  [550, { permanent: true, retryAfterMs: undefined }],
+  [550, { permanent: false, retryAfterMs: undefined }],
   [451, { permanent: false, retryAfterMs: undefined }],
   [421, { permanent: false, retryAfterMs: 60_000 }],
 ])("reports SMTP %d without the server's text", async (code, expected) => {
@@ -80,6 +80,28 @@ it.each([
   server.refusal = code;
   const error = await failureOf(channel.send(alertOf()));
   expect(error).toMatchObject({ ...expected, message: expect.stringContaining(`SMTP ${code}`) });
+});
+
+it.each([
+  [550, "5.1.1 <wang@example.com>: Recipient address rejected", true],
+  [553, "5.1.3 Bad recipient address syntax", true],
+  [551, "5.1.6 User has moved", true],
+  [550, "User not found: wang@example.com", true],
+  [550, "Mailbox not found. See the help page", true],
+  [550, "No such user here", true],
+  [550, "5.7.1 Relaying denied, or user unknown", false],
+  [553, "5.1.8 Domain of sender address does not exist", false],
+  [550, "5.1.7 Invalid address", false],
+  [550, "RP:QRC 163 mx4", false],
+  [550, "Sender verify failed: user unknown", false],
+  [450, "4.1.1 User unknown", false],
+  [450, "Mailbox not found", false],
+])("takes %i %s to be permanent: %s", async (responseCode, text, permanent) => {
+  const onRcptTo = (_address, _session, done) => done(Object.assign(new Error(text), { responseCode }));
+  const { channel } = await open({}, { onRcptTo });
+  const error = await failureOf(channel.send(alertOf()));
+  expect(error.permanent).toBe(permanent);
+  expect(error.message).not.toContain(text.slice(-8));
 });
 
 it("says when the login is refused", async () => {

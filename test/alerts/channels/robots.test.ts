@@ -187,3 +187,16 @@ it("slack turns formatting off, and names a removed webhook", async () => {
   expect(server.messages[0].json).toMatchObject({ mrkdwn: false, text: expect.stringContaining("*a* &amp;lt;") });
   expect((await failureOf(slack({ url: `${server.url}x` }).send(alertOf()))).message).toContain("404, code no_service");
 });
+
+it.each([
+  ["feishu", { status: 400, body: { code: 9499, msg: "too many request" } }, "too many messages", 20_000],
+  ["feishu", { status: 400, body: { code: 9499, msg: "Bad Request" } }, "malformed", undefined],
+  ["dingtalk", { body: { errcode: 660026 } }, "too many messages", 60_000],
+  ["dingtalk", { body: { errcode: 90030 } }, "allowance is spent", 3_600_000],
+  ["wecom", { body: { errcode: 45033 } }, "too many messages", 5000],
+])("%s reads %j as: %s", async (name, answer, why, retryAfterMs) => {
+  const { server, channel } = await open(name);
+  server.answer = answer;
+  const error = await failureOf(channel.send(alertOf()));
+  expect(error).toMatchObject({ message: expect.stringContaining(why), retryAfterMs, permanent: false });
+});

@@ -46,7 +46,13 @@ it.each([
   expect(server.hits).toBe(1);
 });
 
-it.each([undefined, "", "whsec_", "whsec_c2hvcnQ=", "a-password-that-is-not-base64!"])(
+const secretOf = (bytes) => `whsec_${Buffer.alloc(bytes, 7).toString("base64")}`;
+
+it.each([24, 64])("takes a secret of %i bytes", (bytes) => {
+  expect(webhook({ url: "http://127.0.0.1/", secret: secretOf(bytes) })).toHaveProperty("send");
+});
+
+it.each([undefined, "", "whsec_", secretOf(23), secretOf(65), "a-password-that-is-not-base64!"])(
   "refuses the secret %j",
   (secret) => {
     expect(() => webhook({ url: "http://127.0.0.1/", secret })).toThrow(/^Invalid webhook options: secret: /);

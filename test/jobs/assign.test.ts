@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { allot } from "../../src/jobs/allot.js";
+import { assignJobs } from "../../src/jobs/assign.js";
 import { violations } from "./fleet.js";
 
 const NODES = ["n0", "n1", "n2", "n3"];
@@ -12,15 +12,15 @@ function cost(jobs, owners) {
 }
 
 const everyWay = (jobs) =>
-  jobs.reduce((ways, { able }) => ways.flatMap((way) => able.map((node) => [...way, node])), [[]]);
+  jobs.reduce((paths, { able }) => paths.flatMap((way) => able.map((node) => [...way, node])), [[]]);
 
-it("is as even, with as few moves, as the best of all possible allotments", () => {
+it("is as even, with as few moves, as the best of all possible assignments", () => {
   const job = fc.record({ able: fc.subarray(NODES, { minLength: 1 }), node: fc.constantFrom(null, "dead", ...NODES) });
   fc.assert(
     fc.property(fc.array(job, { maxLength: 8, size: "max" }), (drawn) => {
       const jobs = drawn.map((drawn, index) => ({ ...drawn, name: `j${index}` }));
       const namesOn = (node) => jobs.filter(({ able }) => able.includes(node)).map(({ name }) => name);
-      const result = allot(new Map(NODES.map((node) => [node, new Set(namesOn(node))])), jobs);
+      const result = assignJobs(new Map(NODES.map((node) => [node, new Set(namesOn(node))])), jobs);
       const owners = jobs.map(({ name }) => result.get(name));
       expect(jobs.every(({ able }, index) => able.includes(owners[index]))).toBe(true);
       expect(cost(jobs, owners)).toBe(Math.min(...everyWay(jobs).map((way) => cost(jobs, way))));
@@ -33,7 +33,7 @@ it("moves only a newcomer's share of 1,000 jobs, the last ones first, and leaves
   const jobs = Array.from({ length: 1000 }, (_, index) => ({ name: `j${index}`, node: `n${index % 19}` }));
   const names = new Set(jobs.map(({ name }) => name));
   const defines = new Map(Array.from({ length: 20 }, (_, index) => [`n${index}`, names]));
-  const result = allot(defines, [...jobs, { name: "retired", node: "n0" }]);
+  const result = assignJobs(defines, [...jobs, { name: "retired", node: "n0" }]);
   const moved = jobs.filter(({ name, node }) => result.get(name) !== node);
   expect(moved).toEqual(jobs.slice(-50));
   expect(new Set(moved.map(({ name }) => result.get(name)))).toEqual(new Set(["n19"]));

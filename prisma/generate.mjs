@@ -39,6 +39,17 @@ generator client {
 `;
   await writeFile(schema, header + models);
   await promisify(execFile)(process.execPath, [cli, "generate", "--schema", schema], { env });
+  // Nothing reads the global that the client sets, and the `import.meta` on that line fails in a CommonJS bundle.
+  const client = join(output, "client.ts");
+  await writeFile(client, (await readFile(client, "utf8")).replace(/^globalThis\['__dirname'\].*\n/m, ""));
+}
+
+/** A migration ends by recording itself. After the first, each states the oldest version whose code can run on it. */
+function withRecord(text, version) {
+  if (version === 1) return `${text}\nINSERT INTO verimux_migration (version) VALUES (1);`;
+  const oldest = /^-- Oldest compatible version: (\d+)$/m.exec(text)?.[1];
+  if (!oldest) throw new Error(`Migration ${version} needs the line "-- Oldest compatible version: N"`);
+  return `${text}\nINSERT INTO verimux_migration (version, oldest_compatible) VALUES (${version}, ${oldest});`;
 }
 
 async function migrationsOf(provider) {
@@ -47,7 +58,7 @@ async function migrationsOf(provider) {
     const index = Number.parseInt(name, 10) - 1;
     versions[index] = versions[index] ? `${versions[index]}\n${text}` : text;
   }
-  return [provider, versions];
+  return [provider, versions.map((text, index) => withRecord(text, index + 1))];
 }
 
 try {

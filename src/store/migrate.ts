@@ -5,7 +5,7 @@ import type { DatabaseKind, Dialect } from "./dialect.js";
 import { migrations } from "./generated/migrations.js";
 import type { Session } from "./session.js";
 
-/** The tables are up to date when `version` is `latest`. */
+/** The tables are up to date when `version` is at least `latest`. It is higher after a newer release's migration. */
 export interface SchemaState {
   database: DatabaseKind;
   /** The last migration applied; 0 for an empty database. */
@@ -20,21 +20,22 @@ const MIGRATING = { timeoutMs: 600_000, transactionIdleMs: 60_000 };
 async function stateOf(session: Session): Promise<SchemaState> {
   const { dialect } = session;
   const exists = (await session.query(dialect.tableExists("migration"))).length > 0;
-  const rows = exists ? await session.query(sql`SELECT max(version) FROM ${dialect.table("migration")}`) : [];
-  const state = { database: dialect.kind, version: Number(rows[0]?.[0] ?? 0), latest: migrations[dialect.kind].length };
-  if (state.version <= state.latest) return state;
+  // SQL, since version 1 has no second column.
+  const rows = exists ? await session.query(sql`SELECT * FROM ${dialect.table("migration")}`) : [];
+  const version = Math.max(0, ...rows.map(([applied]) => Number(applied)));
+  const oldestCompatible = Math.max(0, ...rows.map(([applied, oldest]) => Number(oldest ?? applied)));
+  const latest = migrations[dialect.kind].length;
+  if (oldestCompatible <= latest) return { database: dialect.kind, version, latest };
   throw new VerimuxError(
     "INVALID_CONFIG",
-    `The database was migrated by a newer verimux: its schema is version ${state.version}, and this release ` +
-      `knows up to ${state.latest}. Upgrade verimux.`,
+    `The database was migrated by a newer verimux: its schema is version ${version}, which needs code for version ` +
+      `${oldestCompatible} or later, and this release knows up to ${latest}. Upgrade verimux.`,
   );
 }
 
 /** The statements that bring a database from version `from` to the latest. */
 function pendingSql(dialect: Dialect, from: number): string {
-  const steps = migrations[dialect.kind]
-    .map((text, index) => `${text}\nINSERT INTO verimux_migration (version) VALUES (${index + 1});`)
-    .slice(from);
+  const steps = migrations[dialect.kind].slice(from);
   return steps.length === 0 ? "" : [dialect.migrationPreamble, ...steps].join("\n\n").trim();
 }
 
@@ -49,7 +50,7 @@ export const readSchema = (database: Database) => database.read(stateOf);
 /** Brings the tables up to date, however many processes try at once. With `"check"` it runs no DDL. */
 export async function migrateSchema(database: Database, mode: "apply" | "check"): Promise<SchemaState> {
   const found = await readSchema(database);
-  if (found.version === found.latest) return found;
+  if (found.version >= found.latest) return found;
   if (mode === "check") {
     throw new VerimuxError(
       "INVALID_CONFIG",
@@ -60,10 +61,11 @@ export async function migrateSchema(database: Database, mode: "apply" | "check")
   return database.write(async (session) => {
     const { take, release } = session.dialect.migrationLock;
     await session.query(raw(take));
-    const text = pendingSql(session.dialect, (await stateOf(session)).version);
+    const { version } = await stateOf(session);
+    const text = pendingSql(session.dialect, version);
     // Where the lock outlives the transaction, the version must be committed before the next migrator reads it.
-    const script = release ? `${text}\nCOMMIT; ${release};` : text;
+    const script = release ? `${text}\nCOMMIT;\n${release};` : text;
     if (script) await session.control((link) => link.script(script));
-    return { ...found, version: found.latest };
+    return { ...found, version: Math.max(version, found.latest) };
   }, MIGRATING);
 }

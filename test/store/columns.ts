@@ -1,14 +1,12 @@
 // Prisma's own drift check needs an engine download, so the live tables are compared with the model here.
 import { readdirSync, readFileSync } from "node:fs";
 
-/** The model's tables. `edit` changes its text first. */
-export function modelTables(edit = (text) => text) {
+/** The model's tables. */
+export function modelTables() {
   const folder = new URL("../../prisma/models/", import.meta.url);
-  const text = edit(
-    readdirSync(folder)
-      .map((name) => readFileSync(new URL(name, folder), "utf8"))
-      .join("\n"),
-  );
+  const text = readdirSync(folder)
+    .map((name) => readFileSync(new URL(name, folder), "utf8"))
+    .join("\n");
   const tables = {};
   for (const [, body] of text.replace(/^\s*\/\/.*$/gm, "").matchAll(/^model \w+ \{(.*?)^\}/gms)) {
     const table = { columns: {}, keys: [], indexes: [] };
@@ -60,9 +58,10 @@ const CATALOGUES = {
 };
 
 const TYPES = {
-  String: /^(varchar|(medium|long)?text)$/i,
+  String: /^((var)?char|(medium|long)?text)$/i,
   Int: /^int(eger)?$/i,
   BigInt: /^bigint$/i,
+  Float: /^(real|double( precision)?)$/i,
   Boolean: /^(boolean|tinyint)$/i,
   DateTime: /^(datetime|timestamp with time zone)$/i,
 };
@@ -72,7 +71,7 @@ function fallbackOf(text, type) {
   if (text === null || text === "NULL") return null;
   if (type === "Boolean") return String(/^(1|true)$/i.test(text));
   if (type === "DateTime" && /(current|utc)_timestamp/i.test(text)) return "now()";
-  return text.replace(/^'(.*)'(::\w+)?$/, "$1");
+  return text.replace(/^'(.*)'(::[\w ]+)?$/, "$1");
 }
 
 /** Every table in the database, in the same shape. */

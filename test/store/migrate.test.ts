@@ -1,3 +1,4 @@
+import { execFileSync, spawnSync } from "node:child_process";
 import { createAdmin, migrate, migrationSql, schemaState } from "verimux";
 import { describe, expect, test } from "vitest";
 import { migrations } from "../../src/store/generated/migrations.js";
@@ -10,6 +11,15 @@ import { changed, plainAccount } from "./support.js";
 
 const versions = async ({ sql }) =>
   (await sql("SELECT version FROM verimux_migration ORDER BY version")).map(({ version }) => version);
+
+const CLIENTS = { sqlite: "sqlite3", postgresql: "psql", mysql: "mysql" };
+
+function clientArguments({ kind, url }) {
+  if (kind === "sqlite") return ["-bail", url.slice("file:".length)];
+  if (kind === "postgresql") return ["-v", "ON_ERROR_STOP=1", url.split("?")[0]];
+  const { hostname, port, username, password, pathname } = new URL(url);
+  return [`-h${hostname}`, `-P${port || 3306}`, `-u${username}`, `--password=${password}`, pathname.slice(1)];
+}
 
 const eight = sharedWorkers(8);
 
@@ -51,16 +61,16 @@ describe.each(DATABASES)("migrations on %s", (kind) => {
     expect(differences(kind, modelTables(), own)).toEqual([]);
 
     // The comparison notices each kind of drift.
-    const drifted = modelTables((text) =>
-      text
-        .replace("@default(80)", "@default(90)")
-        .replace(/backup +String\?/, "backup String")
-        .replace(/timeoutMs +Int/, "timeoutMs BigInt")
-        .replace('"unit_price"', '"price"')
-        .replace(/subject +String +@unique/, "subject String")
-        .replace("@@id([scope, name])", "@@id([name, scope])")
-        .replace("@@index([recordedAt])", ""),
-    );
+    const drifted = modelTables();
+    const { verimux_source: sources, verimux_provider: provider, verimux_alert: alert } = drifted;
+    sources.columns.warn_threshold.fallback = "90";
+    sources.columns.backup.nullable = false;
+    provider.columns.timeout_ms.type = "BigInt";
+    provider.columns.price = provider.columns.unit_price;
+    delete provider.columns.unit_price;
+    alert.keys.pop();
+    alert.indexes.pop();
+    drifted.verimux_snapshot.keys = ["id(name,scope)"];
     expect(differences(kind, drifted, own).map((line) => line.split(":")[0])).toEqual(
       [
         ...["verimux_alert keys", "verimux_alert indexes", "verimux_provider.price", "verimux_provider.timeout_ms"],
@@ -90,15 +100,55 @@ describe.each(DATABASES)("migrations on %s", (kind) => {
     await eventually(() => expect(ops.alerts.map(({ type }) => type)).toContain("exhausted"));
   });
 
-  test("refuse a database from a newer release", async () => {
+  test.each([
+    ["states no compatible version", `(${latest + 1}, NULL)`],
+    ["needs newer code", `(${latest + 1}, ${latest + 1})`],
+    ["hides behind a compatible one", `(${latest + 1}, ${latest + 1}), (${latest + 2}, 1)`],
+  ])("refuse a database whose newer migration %s", async (_, rows) => {
     const database = await freshDatabase(kind);
     await migrate({ database: database.url });
-    await database.sql(`INSERT INTO verimux_migration (version) VALUES (${latest + 1})`);
+    await database.sql(`INSERT INTO verimux_migration VALUES ${rows}`);
     for (const mode of ["apply", "check"]) {
       expect(await failure(createAdmin({ database: database.url, migrate: mode }))).toMatchObject({
         code: "INVALID_CONFIG",
-        message: expect.stringContaining(`newer verimux: its schema is version ${latest + 1}`),
+        message: expect.stringContaining(`newer verimux: its schema is version ${(await versions(database)).at(-1)}`),
       });
+    }
+  });
+
+  test("let this release run on a newer database that is compatible with it", async () => {
+    const database = await freshDatabase(kind);
+    await migrate({ database: database.url });
+    expect(await database.sql("SELECT oldest_compatible FROM verimux_migration WHERE version = 2")).toMatchObject([
+      { oldest_compatible: 1 },
+    ]);
+    await database.sql(`ALTER TABLE verimux_source ADD COLUMN later INTEGER;
+      INSERT INTO verimux_migration VALUES (${latest + 1}, ${latest})`);
+    for (const mode of ["apply", "check"]) {
+      const verifier = await openVerifier(database, { migrate: mode, providers: { A: stub() } });
+      await verifier.sources.set("shop", { weights: "A:1", dailyLimit: 5 });
+      expect(await verifier.verify({ source: "shop", ...PERSON })).toMatchObject({ outcome: "match" });
+    }
+    expect(await migrate({ database: database.url })).toMatchObject({ version: latest + 1, latest });
+    expect(await migrationSql({ database: database.url })).toBe("");
+  });
+
+  test.skipIf(spawnSync(CLIENTS[kind], ["--version"]).error)("run in the database's own client", async () => {
+    const database = await freshDatabase(kind);
+    const input = await migrationSql({ database: database.url });
+    execFileSync(CLIENTS[kind], clientArguments(database), { input, stdio: "pipe" });
+    expect(await versions(database)).toEqual(all);
+    expect(differences(kind, modelTables(), await liveTables(database))).toEqual([]);
+  });
+
+  test.runIf(kind === "mysql")("can be run again over their own work, which MySQL does not roll back", async () => {
+    const database = await freshDatabase(kind);
+    await migrate({ database: database.url });
+    for (const version of all.toReversed()) {
+      await database.sql(`DELETE FROM verimux_migration WHERE version >= ${version}`);
+      await migrate({ database: database.url });
+      expect(await versions(database)).toEqual(all);
+      expect(differences(kind, modelTables(), await liveTables(database))).toEqual([]);
     }
   });
 

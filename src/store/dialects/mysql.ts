@@ -2,7 +2,14 @@ import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { PrismaMariaDb } from "@prisma/adapter-mariadb";
 import { raw, Sql, sqltag as sql } from "@prisma/client/runtime/client";
-import { type ConnectionConfig, createConnection, type Pool, type QueryOptions, type UpsertResult } from "mariadb";
+import {
+  type ConnectionConfig,
+  createConnection,
+  type Pool,
+  type QueryOptions,
+  type SqlError,
+  type UpsertResult,
+} from "mariadb";
 import { z } from "zod";
 import type { Dialect, Link, Models } from "../dialect.js";
 import { PrismaClient } from "../generated/mysql/client.js";
@@ -65,10 +72,19 @@ const SESSION = `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'
     /*M! , max_length_for_sort_data = 32768 */`;
 const DEADLOCK = "1213";
+/** The table, column or index exists already, or has been dropped already. */
+const ALREADY_DONE = new Set([1050, 1060, 1061, 1091]);
 
 /** `pieces[0] ? pieces[1] ? ...` for any number of values; the driver writes them into the text, escaped. */
 const placeholders = (text: string, values: readonly unknown[]) => new Sql(text.split("?"), values);
 const marks = (count: number) => "?, ".repeat(count).slice(0, -2);
+
+/** A statement ends with the semicolon that ends a line. */
+const statementsOf = (script: string) =>
+  script
+    .replace(/^\s*--.*$/gm, "")
+    .split(/;\s*$/m)
+    .filter((statement) => statement.trim());
 
 /** Several statements give a list of results, which unlike a list of rows has no `meta`. Their changed rows are summed. */
 function asOneResult(result: UpsertResult | UpsertResult[]): object {
@@ -118,7 +134,14 @@ export function createDialect(text: string): Dialect {
       },
       begin: (idleMs) => script(`SET SESSION wait_timeout = ${Math.ceil(idleMs / 1000)}; BEGIN`),
       end: (how) => script(`${how}; SET SESSION wait_timeout = DEFAULT`),
-      script,
+      // MySQL commits each DDL statement by itself, so a migration that was cut short has done some of its work.
+      async script(text) {
+        for (const statement of statementsOf(text)) {
+          await script(statement).catch((error: SqlError) => {
+            if (!ALREADY_DONE.has(error.errno)) throw error;
+          });
+        }
+      },
       close: async () => (await connection).end(),
       destroy: () => socket.destroy(),
     };

@@ -12,6 +12,8 @@ export function modelTables() {
     const table = { columns: {}, keys: [], indexes: [] };
     const columnOf = {};
     for (const [, field, type, optional, rest] of body.matchAll(/^ +(\w+) +(\w+)(\??)(.*)$/gm)) {
+      // A relation has no column.
+      if (text.includes(`model ${type} {`)) continue;
       const name = /@map\("(\w+)"\)/.exec(rest)?.[1] ?? field;
       const fallback = /@default\("?(\w+\(\)|[^")]*)"?\)/.exec(rest)?.[1] ?? null;
       columnOf[field] = name;
@@ -19,7 +21,9 @@ export function modelTables() {
       for (const [, key] of rest.matchAll(/@(id|unique)\b/g)) table.keys.push(`${key}(${name})`);
     }
     for (const [, key, fields] of body.matchAll(/@@(id|unique|index)\(\[(.*?)\]/g)) {
-      table[key === "index" ? "indexes" : "keys"].push(`${key}(${fields.split(", ").map((field) => columnOf[field])})`);
+      table[key === "index" ? "indexes" : "keys"].push(
+        `${key}(${fields.split(", ").map((field) => columnOf[field.split("(")[0]])})`,
+      );
     }
     tables[/@@map\("(\w+)"\)/.exec(body)[1]] = table;
   }

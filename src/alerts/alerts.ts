@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
 import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
 import { paging } from "../config/table.js";
+import { keptAlive } from "../poller.js";
 import { type AlertFilter, readAlerts } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
 import { queueAgain, readChannels, readDeliveries, TRY_FOR_MS } from "../store/deliveries.js";
@@ -142,7 +143,7 @@ export function createAlerts(parts: {
   return {
     async list(options) {
       const { type, ...filter } = parseConfig(listOptions, options, "options");
-      await recorder.flush();
+      await keptAlive(recorder.flush());
       return database.read((session) => readRecords(session, { ...filter, types: type && [type] }));
     },
 

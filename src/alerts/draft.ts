@@ -1,10 +1,11 @@
+import type { SourceFields } from "../fields/rows.js";
 import { type Alert, type AlertFacts, type AlertType, type Language, withDefaults } from "./alert.js";
 import { describeAlert } from "./message.js";
 
-/** The row that an alert is about, and whom it names. */
+/** The row that an alert is about, and who is to get it. */
 export interface AlertRow {
   name: string;
-  fields: { timeZone: string; contactName: string | null; contactMobile: string | null; contactEmail: string | null };
+  fields: Pick<SourceFields, "timeZone" | "contactName" | "contactMobile" | "contactEmail" | "channels">;
 }
 
 /** An alert that may be owed. */
@@ -29,6 +30,7 @@ export const STORE_ROW: AlertRow = {
     contactName: null,
     contactMobile: null,
     contactEmail: null,
+    channels: null,
   },
 };
 
@@ -51,13 +53,13 @@ export function composeAlert(draft: Omit<Draft, "subject">, at: number, language
 /** Up to this many sources that go down together get an alert each. */
 const MAX_SEPARATE = 3;
 
-/** Makes one draft of many sources that go down or recover together, for the same cause and with the same contact. */
+/** Makes one draft of many sources that go down or recover together, for one cause and with the same recipients. */
 export function mergeSources(drafts: readonly Draft[]): Draft[] {
   const groups = new Map<string | Draft, [Draft, ...Draft[]]>();
   for (const draft of drafts) {
-    const { contactName, contactMobile, contactEmail } = draft.entry.fields;
+    const { contactName, contactMobile, contactEmail, channels } = draft.entry.fields;
     const key = draft.type.startsWith("source_")
-      ? JSON.stringify([draft.type, draft.facts?.reason, contactName, contactMobile, contactEmail])
+      ? JSON.stringify([draft.type, draft.facts?.reason, contactName, contactMobile, contactEmail, channels])
       : draft;
     if (!groups.get(key)?.push(draft)) groups.set(key, [draft]);
   }

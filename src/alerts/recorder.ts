@@ -1,7 +1,8 @@
-import { setImmediate } from "node:timers";
+import { Batcher } from "../batcher.js";
 import type { Emitter } from "../events.js";
+import { channelsOf } from "../fields/parse.js";
 import type { Logger } from "../log.js";
-import { FailureLog, Poller } from "../poller.js";
+import { FailureLog } from "../poller.js";
 import { insertAlerts } from "../store/alerts.js";
 import type { Database } from "../store/database.js";
 import { insertDelivered } from "../store/deliveries.js";
@@ -16,10 +17,18 @@ export type { Draft };
 /** Runs under the alerts' lock. Gives the drafts that are owed, if any, or asks to be run again later. */
 export type Decision = (session: Session) => Promise<Draft | Draft[] | "later" | undefined> | Draft | Draft[];
 
-const RETRY_MS = 2000;
+/** How soon a decision that was put off is asked again. */
+const LATER_MS = 2000;
 
-function rowOf({ subject, keepUntil = 0 }: Draft, alert: Alert) {
-  return { ...alert, alert, subject, keepUntil, channels: [], body: JSON.stringify(alert) };
+function rowOf({ subject, keepUntil = 0, entry }: Draft, alert: Alert) {
+  return {
+    ...alert,
+    alert,
+    subject,
+    keepUntil,
+    channels: channelsOf(entry.fields.channels),
+    body: JSON.stringify(alert),
+  };
 }
 
 export interface RecorderContext {
@@ -33,13 +42,14 @@ export interface RecorderContext {
 /** Stores each alert once across all processes. */
 export class AlertRecorder {
   readonly #context: RecorderContext;
-  readonly #poller: Poller;
+  readonly #batcher: Batcher;
+  #later: NodeJS.Timeout | undefined;
   /** Kept until the database has them. A key holds at most one, so an outage cannot grow this without bound. */
   readonly #undecided = new Map<string, Decision>();
 
   constructor(context: RecorderContext) {
     this.#context = context;
-    this.#poller = new Poller(RETRY_MS, new FailureLog(context.logger, "record alerts"), () => this.#decide());
+    this.#batcher = new Batcher(() => this.#decide(), new FailureLog(context.logger, "record alerts"));
   }
 
   compose(draft: Omit<Draft, "subject">): Alert {
@@ -80,16 +90,18 @@ export class AlertRecorder {
   consider(key: string, decision: Decision): void {
     this.#undecided.delete(key);
     this.#undecided.set(key, decision);
-    // Those of one moment share a transaction.
-    setImmediate(() => void this.#poller.run());
+    this.#batcher.schedule();
   }
 
+  /** Resolves once everything so far is decided, or a try has failed. */
   flush(): Promise<void> {
-    return this.#poller.run();
+    if (this.#undecided.size > 0) this.#batcher.schedule();
+    return this.#batcher.flush();
   }
 
   stop(): void {
-    this.#poller.stop();
+    this.#batcher.stop();
+    clearTimeout(this.#later);
   }
 
   async #decide(): Promise<void> {
@@ -112,6 +124,8 @@ export class AlertRecorder {
     for (const [key, decision] of decisions) {
       if (!postponed.has(decision) && this.#undecided.get(key) === decision) this.#undecided.delete(key);
     }
+    clearTimeout(this.#later);
+    if (postponed.size > 0) this.#later = setTimeout(() => this.#batcher.schedule(), LATER_MS).unref();
     this.announce(alerts);
   }
 }

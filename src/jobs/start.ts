@@ -9,7 +9,7 @@ import { usageTask } from "./balance/usage.js";
 import { pruneTask } from "./prune.js";
 import { parseSchedule } from "./schedule.js";
 import { Scheduler } from "./scheduler.js";
-import { foreign, type Task } from "./task.js";
+import { runUserCode, type Task } from "./task.js";
 import { BUILT_IN, isBuiltIn, type JobHandler, type Jobs } from "./types.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -24,7 +24,7 @@ function userTask(givenName: unknown, schedule: unknown, givenHandler: unknown):
   return {
     name,
     schedule: parseSchedule(schedule),
-    run: async (context) => void (await foreign("the handler", () => handler(context))),
+    run: async (context) => void (await runUserCode("the handler", () => handler(context))),
   };
 }
 

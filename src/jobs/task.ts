@@ -10,12 +10,12 @@ export type JobWrite = <T>(work: (session: Session) => Promise<T>) => Promise<T>
 export interface Task {
   name: string;
   schedule: Schedule;
-  /** The message of what it throws is stored and logged, so users' code goes through `foreign`. */
+  /** The message of what it throws is stored and logged, so users' code goes through `runUserCode`. */
   run(context: JobContext, write: JobWrite): Promise<void>;
 }
 
 /** Runs users' code. What it throws is replaced by an error that names only its class, its code and its place. */
-export async function foreign<T>(what: string, code: () => T | Promise<T>): Promise<T> {
+export async function runUserCode<T>(what: string, code: () => T | Promise<T>): Promise<T> {
   try {
     return await code();
   } catch (thrown) {

@@ -63,6 +63,29 @@ describe.each(DATABASES)("the queue of alerts on %s", (kind) => {
     expect(ops.alerts.length).toBeLessThan(1000);
   });
 
+  it("sends a row's alerts to its own channels, or to all if no process has any of them", async () => {
+    const [ops, pay, payments] = [inbox(), inbox(), inbox()];
+    const { raise, outbox, alerts, database } = await setUp(kind, { ops, pay_: pay });
+    const other = await open(database, { payments });
+    await Promise.all([outbox.start(), other.outbox.start()]);
+    await database.sql("INSERT INTO verimux_channel (name, created_at, seen_at) VALUES ('retired', 0, 0)");
+    const rows = { all: null, one: "payments", two: "ops, payments, typo", typo: "OPS,payx", old: "retired" };
+    for (const [name, channels] of Object.entries(rows)) await raise(draft("threshold", name, { channels }));
+    const names = (box) => box.alerts.map(({ name }) => name).join(" ");
+    await eventually(() =>
+      expect([ops, pay, payments].map(names)).toEqual(["all two typo old", "all typo old", "all one two typo old"]),
+    );
+
+    const id = payments.alerts[1].id;
+    const delivered = [{ channel: "payments", state: "delivered" }];
+    await eventually(async () => expect(await alerts.list({ id })).toMatchObject([{ deliveries: delivered }]));
+    expect(await alerts.retry(id)).toEqual(["payments"]);
+    await eventually(() => expect(payments.alerts.at(-1).id).toBe(id));
+    expect(await alerts.retry(id, "ops")).toEqual(["ops"]);
+    await eventually(() => expect(ops.alerts.at(-1).id).toBe(id));
+    expect(pay.alerts).toHaveLength(3);
+  });
+
   it("goes on past alerts that were deleted with SQL", async () => {
     const ops = paced();
     const { raise, outbox, database } = await setUp(kind, { ops });

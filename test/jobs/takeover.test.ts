@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import Libsql from "libsql";
 import { describe, expect, it } from "vitest";
 import { DATABASES } from "../support/databases.js";
@@ -49,7 +50,9 @@ async function freeze({ database }, host) {
   const file = database.kind === "sqlite" ? new Libsql(database.url.slice("file:".length), { timeout: 5000 }) : null;
   file?.exec("BEGIN IMMEDIATE");
   host.signal("SIGSTOP");
-  await new Promise((resolve) => setTimeout(resolve, 50));
+  await eventually(() =>
+    expect(execFileSync("ps", ["-o", "state=", "-p", `${host.pid}`], { encoding: "utf8" })).toMatch(/^T/),
+  );
   file?.exec("ROLLBACK");
   file?.close();
 }

@@ -3,7 +3,7 @@ import { plainName } from "../../config/fields.js";
 import { isRecord } from "../../selection/check.js";
 import { callable, parseConfig } from "../../validate.js";
 import { every } from "../schedule.js";
-import { foreign, type Task } from "../task.js";
+import { runUserCode, type Task } from "../task.js";
 import { apply, type BalanceContext, LOAD_JOB } from "./apply.js";
 import { balancedWeights, differ, type LoadReading, providersInUse } from "./weights.js";
 
@@ -64,7 +64,7 @@ export function loadTask({ config, now }: BalanceContext, everyMs: number, given
     stop.addEventListener("abort", () => controller.abort(stop.reason));
     return new Promise((resolve, reject) => {
       signal.addEventListener("abort", () => reject(signal.reason));
-      foreign("the load function", () => read({ source: sourceName, providers, signal })).then(resolve, reject);
+      runUserCode("the load function", () => read({ source: sourceName, providers, signal })).then(resolve, reject);
     }).finally(() => clearTimeout(timer));
   }
 

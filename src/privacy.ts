@@ -45,9 +45,13 @@ export function safeToken(value: unknown, secrets: unknown): string | undefined 
 
 const FRAME = /^ {4}at .*(:\d+:\d+\)?|\(<anonymous>\)|\(index \d+\))$/;
 
+const standIns = new WeakSet<object>();
+
 /** A stand-in for an error thrown by code that is not ours: its class, code and stack frames, but none of its text. */
 export function withoutText(thrown: unknown, secrets?: unknown): Error {
+  if (standIns.has(thrown as object)) return thrown as Error;
   const safe = new Error("message withheld, since it may hold personal data or credentials");
+  standIns.add(safe);
   let frames: string[] = [];
   try {
     if (!(thrown instanceof Error)) throw thrown;

@@ -69,6 +69,7 @@ export function classifyError(thrown: unknown, input: unknown): AttemptEnd {
         status: Number.isInteger(status) && Number(status) < 1000 ? status : undefined,
         code: safeToken(code, input),
         reference: safeToken(reference, input),
+        error: thrown.cause === undefined ? undefined : withoutText(thrown.cause, input),
       };
     }
   } catch {

@@ -1,7 +1,8 @@
 import { createRouter, ProviderError } from "verimux";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
-import { DATABASES, freshDatabase } from "../support/databases.js";
+import { DATABASES, describeServers, freshDatabase } from "../support/databases.js";
+import { after } from "../support/fake-time.js";
 import {
   eventually,
   failure,
@@ -120,5 +121,22 @@ describe.each(DATABASES)("the cache on %s", (kind) => {
     expect((await router.call("geo", { who: new Hidden() })).cached).toBe(false);
     await router.call("geo", new Set([1]));
     expect(await router.call("geo", new Set([2]))).toMatchObject({ value: { input: new Set([2]) }, cached: false });
+  });
+});
+
+describeServers("a slow cache on %s", (kind) => {
+  it("is a miss, and fails no call", async () => {
+    const { verifier, database } = await cached(kind, { source: { cacheSeconds: 60, dailyLimit: 1000 } });
+    const locking = database.sql(
+      kind === "mysql"
+        ? "LOCK TABLES verimux_cache WRITE; DO sleep(3); UNLOCK TABLES"
+        : "BEGIN; LOCK TABLE verimux_cache; SELECT pg_sleep(3); COMMIT",
+    );
+    const call = (index) =>
+      after(index * 25).then(() =>
+        verifier.verify({ source: "shop", ...PERSON, name: `张${String.fromCodePoint(0x4e00 + index)}` }),
+      );
+    expect(await outcomes(100, call)).toEqual({ mismatch: 100 });
+    await locking;
   });
 });

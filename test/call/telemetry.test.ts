@@ -1,6 +1,12 @@
 import { context, metrics, SpanStatusCode, trace } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
-import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
+import {
+  InMemorySpanExporter,
+  NodeTracerProvider,
+  ParentBasedSampler,
+  SimpleSpanProcessor,
+  TraceIdRatioBasedSampler,
+} from "@opentelemetry/sdk-trace-node";
 import { expect, it, onTestFinished } from "vitest";
 import { eventually, failure, outcomes, PERSON, setUp, stub } from "../support/verifier.js";
 
@@ -10,9 +16,9 @@ class Reader extends MetricReader {
 }
 
 /** Registered after the verifier was made, as happens when an SDK starts late. */
-function registerSdk() {
+function registerSdk(sampler) {
   const spans = new InMemorySpanExporter();
-  new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }).register();
+  new NodeTracerProvider({ sampler, spanProcessors: [new SimpleSpanProcessor(spans)] }).register();
   const reader = new Reader();
   metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
   onTestFinished(() => {
@@ -47,13 +53,23 @@ it("makes a span for the call and each attempt, and metrics, with no personal da
     ["route", undefined, undefined, SpanStatusCode.UNSET],
   ]);
 
+  expect(all.map(({ attributes, status }) => [attributes["error.type"], status.message]).slice(0, 3)).toEqual([
+    ["unavailable", undefined],
+    [undefined, undefined],
+    [undefined, undefined],
+  ]);
+
   await eventually(async () => expect((await collect())["verimux.alerts.backlog"]).toMatchObject([{ value: 1 }]));
   const found = await collect();
   expect(found["verimux.calls"]).toMatchObject([
-    { attributes: { source: "shop", result: "ok" }, value: 1 },
+    { attributes: { source: "shop", result: "ok", outcome: "match" }, value: 1 },
     { attributes: { source: "", result: "UNKNOWN_SOURCE" }, value: 1 },
   ]);
   expect(found["verimux.attempts"].map(({ attributes }) => attributes.billed)).toEqual(["maybe", "yes"]);
+  expect(found["verimux.attempt.duration"].map(({ attributes }) => attributes)).toEqual([
+    { provider: "A", "error.type": "unavailable" },
+    { provider: "B" },
+  ]);
   expect(found["verimux.call.duration"][0].value.count).toBe(1);
   expect(found["verimux.quota.limit"]).toMatchObject([
     { attributes: { scope: "source", name: "shop", period: "day" }, value: 10 },
@@ -72,4 +88,20 @@ it("bounds the labels, however many sources there are", async () => {
   expect(found["verimux.calls"]).toHaveLength(201);
   expect(found["verimux.calls"].at(-1)).toMatchObject({ attributes: { source: "(other)" }, value: 100 });
   expect(found["verimux.quota.used"]).toHaveLength(200 * 2 + 2 * 3);
+});
+
+it("leaves no orphan trace of an adapter's spans when the call was not sampled", async () => {
+  const A = stub(() =>
+    trace.getTracer("adapter").startActiveSpan("request", (span) => span.end() ?? { outcome: "match" }),
+  );
+  const { verify } = await setUp("sqlite", { providers: { A } });
+  const { spans } = registerSdk(new ParentBasedSampler({ root: new TraceIdRatioBasedSampler(0.3) }));
+  await outcomes(300, () => verify());
+  const tracesOf = (name) =>
+    spans
+      .getFinishedSpans()
+      .flatMap((span) => (span.name === name ? span.spanContext().traceId : []))
+      .sort();
+  expect(tracesOf("request")).not.toHaveLength(0);
+  expect(tracesOf("request")).toEqual(tracesOf("verimux.call"));
 });

@@ -55,15 +55,23 @@ export type SkipReason =
 export interface Issue {
   /** The field's path, such as `idNumber`; empty for the value as a whole. */
   field: string;
+  /** In English. `wordIssue` of `verimux/fields` also words it in Chinese. */
   message: string;
+  /** Stays the same when the wording changes. It is `"invalid"` where there is no more exact one. */
+  code: string;
+  /** What the wording needs, such as `max`. */
+  values: Readonly<Record<string, string | number>>;
 }
+
+/** An issue whose code may be left to default. */
+export type IssueDraft = Pick<Issue, "field" | "message"> & Partial<Issue>;
 
 export interface ErrorDetails {
   attempts?: readonly Attempt[];
   requestId?: string;
   resetsAt?: Date;
   reasons?: Readonly<Record<string, SkipReason>>;
-  issues?: readonly Issue[];
+  issues?: readonly IssueDraft[];
   cause?: unknown;
 }
 
@@ -99,10 +107,11 @@ export class VerimuxError extends Error {
   /** With `INVALID_INPUT` and `INVALID_CONFIG`: each field that is wrong, and why. */
   declare readonly issues?: readonly Issue[];
 
-  constructor(code: ErrorCode, message: string, { cause, attempts = [], ...details }: ErrorDetails = {}) {
+  constructor(code: ErrorCode, message: string, { cause, attempts = [], issues, ...details }: ErrorDetails = {}) {
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;
     this.attempts = attempts;
+    if (issues) this.issues = issues.map(({ code = "invalid", values = {}, ...issue }) => ({ ...issue, code, values }));
     Object.assign(this, details);
   }
 }

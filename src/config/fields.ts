@@ -1,9 +1,9 @@
 // The checks of fields and names as zod schemas, for options that hold the same kinds of values.
 import { z } from "zod";
+import type { Issue } from "../errors.js";
 import { checkField, GARBLED } from "../fields/check.js";
 import { type FieldsOf, perScope, ROW_FIELDS, type RowField } from "../fields/rows.js";
-import { nameProblem } from "../selection/names.js";
-import type { Scope } from "../store/config.js";
+import { NAME_CHECKS } from "./names.js";
 
 export { weightsOf } from "../fields/parse.js";
 export { DEFAULTS, type FieldsOf, type ProviderFields, type SourceFields } from "../fields/rows.js";
@@ -27,15 +27,13 @@ export const FIELD_SCHEMAS = perScope<object>((scope) =>
   Object.fromEntries(ROW_FIELDS[scope].map((field) => [field.name, schemaOf(field)])),
 ) as { [S in keyof FieldsOf]: { [F in keyof FieldsOf[S]]: z.ZodType<FieldsOf[S][F]> } };
 
-/** The rule for the names of sources, channels and jobs. */
-export const plainName = line(64)
-  .min(1, "cannot be empty")
-  .refine((name) => name === name.trim(), "cannot start or end with a space");
+const nameSchema = (check: (name: string, field: string) => Issue | undefined) =>
+  z.string().superRefine((name, context) => {
+    const issue = check(name, "");
+    if (issue) context.addIssue({ code: "custom", message: issue.message, params: issue });
+  });
 
-export const NAME_SCHEMAS: Record<Scope, z.ZodType<string>> = {
-  source: plainName,
-  provider: line(128).superRefine((name, context) => {
-    const problem = nameProblem(name);
-    if (problem) context.addIssue(problem);
-  }),
-};
+/** The rule for the names of sources, channels and jobs. */
+export const plainName = nameSchema(NAME_CHECKS.source);
+export const productName = nameSchema(NAME_CHECKS.product);
+export const NAME_SCHEMAS = { source: plainName, provider: nameSchema(NAME_CHECKS.provider) };

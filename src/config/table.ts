@@ -1,8 +1,11 @@
 import { hostname } from "node:os";
 import { z } from "zod";
+import type { RowScope } from "../fields/field.js";
+import type { FieldsOf, OfferFields, OfferKey } from "../fields/rows.js";
 import type { Scope } from "../store/config.js";
-import { FIELD_SCHEMAS, type FieldsOf, line } from "./fields.js";
-import type { Row } from "./row.js";
+import { line } from "./fields.js";
+import type { HistoryEntry } from "./history.js";
+import type { OfferRow, Row, RowKey } from "./row.js";
 
 /** Options of `set` and `remove`. */
 export interface EditOptions {
@@ -20,27 +23,12 @@ export interface HistoryOptions {
   beforeId?: number;
 }
 
-/** One change to a row, or to its counters or balanced weights. */
-export type HistoryEntry<S extends Scope> = {
-  id: number;
-  at: Date;
-  scope: S;
-  name: string;
-  /** `"sql"` for an edit made behind the library's back. */
-  by: string;
-} & (
-  | { action: "create" | "update" | "remove"; before: FieldsOf[S] | null; after: FieldsOf[S] | null }
-  | { action: "adjust"; before: { day: string; used: number }; after: { day: string; used: number; reason?: string } }
-  | { action: "balance"; before: { weights: string }; after: { weights: string } }
-);
-
 /** What `setMany` did, or would do, to one row. */
-export interface RowChange<S extends Scope> {
-  name: string;
+export type RowChange<S extends RowScope> = RowKey<S> & {
   action: "create" | "update" | "unchanged";
   before: FieldsOf[S] | null;
   after: FieldsOf[S];
-}
+};
 
 /** The rows of `verimux_source` or `verimux_provider`. */
 export interface Table<S extends Scope> {
@@ -63,6 +51,20 @@ export interface Table<S extends Scope> {
   history(name?: string, options?: HistoryOptions): Promise<HistoryEntry<S>[]>;
 }
 
+/** The rows of `verimux_offer`, each for one product of one provider. The methods work as those of `Table` do. */
+export interface Offers {
+  set(provider: string, product: string, fields: Partial<OfferFields>, options?: EditOptions): Promise<OfferRow>;
+  setMany(
+    rows: readonly (OfferKey & Partial<OfferFields>)[],
+    options?: { by?: string; dryRun?: boolean },
+  ): Promise<RowChange<"offer">[]>;
+  get(provider: string, product: string): Promise<OfferRow | null>;
+  list(): Promise<OfferRow[]>;
+  remove(provider: string, product: string, options?: EditOptions): Promise<boolean>;
+  /** Newest first; for all of a provider's offers if no product is given, and for all if neither is. */
+  history(provider?: string, product?: string, options?: HistoryOptions): Promise<HistoryEntry<"offer">[]>;
+}
+
 const thisUser = () => `${process.env.USER ?? process.env.USERNAME ?? "verimux"}@${hostname()}`.slice(0, 100);
 
 export const author = line(100).min(1).default(thisUser);
@@ -70,5 +72,3 @@ export const editOptions = z.strictObject({ by: author, ifVersion: z.string().nu
 export const batchOptions = z.strictObject({ by: author, dryRun: z.boolean().default(false) }).prefault({});
 export const paging = { limit: z.int().min(1).max(10_000).default(100), beforeId: z.int().optional() };
 export const historyOptions = z.strictObject(paging).prefault({});
-
-export const patchSchema = (scope: Scope) => z.strictObject(FIELD_SCHEMAS[scope] as z.ZodRawShape).partial();

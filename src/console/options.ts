@@ -60,7 +60,7 @@ export const startOptions = z.strictObject({
   host: z.string().min(1).default("127.0.0.1"),
 });
 
-export function refusal(what: string, issues: Issue[]): VerimuxError {
+export function refusal(what: string, issues: Pick<Issue, "field" | "message">[]): VerimuxError {
   const causes = issues.map(({ field, message }) => [field, message].filter(Boolean).join(": "));
   return new VerimuxError("INVALID_CONFIG", `Invalid ${what}: ${causes.join("; ")}`, { issues });
 }

@@ -69,7 +69,7 @@ const CHECKS: Record<FieldKind, Check> = {
   percent: whole,
   choice: (value, { choices = [] }) =>
     choices.find((choice) => typeof value === "string" && choice === value.trim()) ??
-    refuseValue("not_choice", { choices: choices.join(", ") }),
+    refuseValue("not_choice", { choices: choices.map((choice) => `"${choice}"`).join("|") }),
   text: line,
   phone: lineThat((text) => /^\+?[\d\s()-]{5,}$/.test(text), "not_phone"),
   email: lineThat((text) => /^[^\s@,;<>]+@[^\s@,;<>]+$/.test(text), "not_email"),

@@ -1,14 +1,17 @@
 import { type Issue, VerimuxError } from "../errors.js";
+import { fillWords, WEIGHTS_WORDS } from "../selection/words.js";
 import type { Translated } from "./field.js";
 
 /** What each code of an issue says. `{name}` stands for that one of the issue's `values`. */
 export const ISSUE_WORDS = {
+  ...WEIGHTS_WORDS,
+  wrong_type: { en: "is missing, or has the wrong type", zh: "未填写，或类型不对" },
   required: { en: "is required", zh: "必须填写" },
   unknown_field: { en: "unknown field {names}", zh: "没有 {names} 这个字段" },
   not_flag: { en: "must be true or false", zh: "只能是“是”或“否”" },
   not_whole: { en: "must be a whole number from {min} to {max}", zh: "请填写 {min} 到 {max} 之间的整数" },
   not_text: { en: "must be text", zh: "必须是文本" },
-  not_choice: { en: "must be one of {choices}", zh: "只能是以下之一：{choices}" },
+  not_choice: { en: "Invalid option: expected one of {choices}", zh: "只能是以下之一：{choices}" },
   too_long: { en: "has at most {max} characters", zh: "最多 {max} 个字符" },
   garbled: { en: "holds a control character or garbled text", zh: "含有控制字符或乱码" },
   not_phone: { en: "must be one phone number", zh: "请填写一个电话号码" },
@@ -39,26 +42,45 @@ export const ISSUE_WORDS = {
     en: 'must be whole percentages from 1 to 100, such as "50,95"',
     zh: "请填写 1 到 100 的整数百分比，例如 50,95",
   },
+  not_object: { en: "must be an object of fields", zh: "必须是由字段组成的对象" },
+  not_batch: { en: "must be a list of at most {max} rows", zh: "必须是最多 {max} 行的列表" },
+  given_twice: { en: "is given twice", zh: "重复出现" },
+  outer_space: { en: "cannot start or end with a space", zh: "不能以空格开头或结尾" },
+  not_provider_name: {
+    en: "a name has 1 to 64 characters, with no space, comma, colon, semicolon or equals sign",
+    zh: "名称为 1 到 64 个字符，不能含空格、逗号、顿号、冒号、分号或等号",
+  },
+  not_product: {
+    en: "must be up to 32 of a-z, 0-9, _ and -, starting with a letter",
+    zh: "须以小写字母开头，由最多 32 个小写字母、数字、_ 或 - 组成",
+  },
+  unknown_provider: { en: "no provider is named {names}", zh: "没有名为 {names} 的供应商" },
+  still_named: { en: "is still named by the source {names}", zh: "仍被来源 {names} 使用" },
+  needs_secret: { en: "needs the secret option, or VERIMUX_SECRET", zh: "需要先设置 secret 选项或 VERIMUX_SECRET" },
+  no_secret: {
+    en: "each process counts alone without the secret option, or VERIMUX_SECRET",
+    zh: "未设置 secret 选项或 VERIMUX_SECRET，各进程只能单独计数",
+  },
+  no_price: {
+    en: "a monthly budget covers this provider, but with no price its calls do not count against it",
+    zh: "此供应商受每月预算限制，但没有单价，其调用不会计入预算",
+  },
 } as const satisfies Record<string, Translated>;
 
 export type IssueCode = keyof typeof ISSUE_WORDS;
-type Values = Readonly<Record<string, string | number>>;
 
-const fill = (words: string, values: Values) =>
-  words.replace(/\{(\w+)\}/g, (_, name: string) => values[name]?.toLocaleString("en") ?? "");
-
-export function issueOf(field: string, code: IssueCode, values: Values = {}): Issue & { code: string; values: Values } {
-  return { field, code, values, message: fill(ISSUE_WORDS[code].en, values) };
+export function issueOf(field: string, code: IssueCode, values: Issue["values"] = {}): Issue {
+  return { field, message: fillWords(ISSUE_WORDS[code].en, values), code, values };
 }
 
 /** Refuses a value, as `parseWeights` does. Whoever knows the field fills it in. */
-export function refuseValue(code: IssueCode, values?: Values): never {
+export function refuseValue(code: IssueCode, values?: Issue["values"]): never {
   const issue = issueOf("", code, values);
   throw new VerimuxError("INVALID_CONFIG", `Invalid value: ${issue.message}`, { issues: [issue] });
 }
 
 /** What is wrong, in the reader's language. An issue that has no wording here keeps its English message. */
-export function wordIssue(issue: Issue & { code?: string; values?: Values }, language: keyof Translated): string {
-  const { code = "", values = {}, message } = issue;
-  return Object.hasOwn(ISSUE_WORDS, code) ? fill(ISSUE_WORDS[code as IssueCode][language], values) : message;
+export function wordIssue({ code, values, message }: Issue, language: keyof Translated): string {
+  const words = language === "zh" && Object.hasOwn(ISSUE_WORDS, code) && ISSUE_WORDS[code as IssueCode].zh;
+  return words ? fillWords(words, values) : message;
 }

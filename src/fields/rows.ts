@@ -76,3 +76,18 @@ export const ROW_FIELDS = perScope(fieldsOf);
 export const DEFAULTS = perScope((scope) =>
   Object.fromEntries(ROW_FIELDS[scope].map((field) => [field.name, field.default])),
 ) as FieldsOf;
+
+/** What names an offer. */
+export interface OfferKey {
+  provider: string;
+  /** An identity product, or a router's. */
+  product: string;
+}
+
+/** An offer's name in its history and events, such as `A:mobile_3`. Neither part can hold a colon. */
+export const offerName = (provider: string, product: string) => `${provider}:${product}`;
+
+export function offerKey(name: string): OfferKey {
+  const colon = name.lastIndexOf(":");
+  return { provider: name.slice(0, colon), product: name.slice(colon + 1) };
+}

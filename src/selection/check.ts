@@ -1,9 +1,9 @@
-import { VerimuxError } from "../errors.js";
+import { type Issue, VerimuxError } from "../errors.js";
 
 /** `what` says whose field it is. The rest of the library has zod for this, which selection must not load. */
-export function refuse(what: string, field: string, message: string): never {
+export function refuse(what: string, field: string, message: string, coded?: Pick<Issue, "code" | "values">): never {
   const cause = field ? `${field}: ${message}` : message;
-  throw new VerimuxError("INVALID_CONFIG", `Invalid ${what}: ${cause}`, { issues: [{ field, message }] });
+  throw new VerimuxError("INVALID_CONFIG", `Invalid ${what}: ${cause}`, { issues: [{ field, message, ...coded }] });
 }
 
 /** A piece of the user's text for a message: quoted, on one line, and short. */

@@ -1,5 +1,6 @@
 import { quote, refuse } from "./check.js";
 import { BEFORE_WEIGHT, BETWEEN_PAIRS, nameProblem } from "./names.js";
+import { fillWords, WEIGHTS_WORDS } from "./words.js";
 
 /** One entry of a text such as `A:30,B:90`. */
 export interface Weight {
@@ -18,14 +19,13 @@ const SPACES = /[\s\p{Cf}]+/gu;
 const COLON = new RegExp(` ?${BEFORE_WEIGHT.source} ?`, "g");
 const FULL_WIDTH = /[０-９．％]/g;
 const NUMBER = /^(?=\.?\d)\d*(?:\.(\d+))?%?$/;
-const TOO_FINE = `a weight has at most ${MAX_DECIMALS} decimal places`;
 
-function refuseWeights(message: string): never {
-  return refuse("configuration", "weights", message);
+function refuseWeights(code: keyof typeof WEIGHTS_WORDS, values: Record<string, string> = {}): never {
+  return refuse("configuration", "weights", fillWords(WEIGHTS_WORDS[code].en, values), { code, values });
 }
 
-function refusePiece(piece: string, problem: string): never {
-  return refuseWeights(`${quote(piece)}: ${problem}`);
+function refusePiece(piece: string, code: keyof typeof WEIGHTS_WORDS, values?: Record<string, string>): never {
+  return refuseWeights(code, { piece: quote(piece), ...values });
 }
 
 /** The fewest decimal places that write this number exactly; Infinity if that is too many. */
@@ -42,8 +42,8 @@ function scaleOf(weights: readonly Weight[]): number {
 }
 
 function checkCount(count: number): void {
-  if (count === 0) refuseWeights('empty; write pairs such as "A:30,B:90"');
-  if (count > MAX_PROVIDERS) refuseWeights(`more than ${MAX_PROVIDERS} providers`);
+  if (count === 0) refuseWeights("weights_empty");
+  if (count > MAX_PROVIDERS) refuseWeights("weights_too_many", { max: `${MAX_PROVIDERS}` });
 }
 
 /** The rules for weights, whether they came as text or as numbers. */
@@ -53,17 +53,17 @@ export function checkWeights(weights: readonly Weight[]): void {
   for (const { name, weight } of weights) {
     const piece = `${name}:${weight}`;
     const problem = nameProblem(name);
-    if (problem) refusePiece(piece, problem);
-    if (seen.has(name)) refusePiece(piece, `${name} is named twice`);
-    if (!(weight >= 0 && weight <= MAX_TOTAL)) refusePiece(piece, `a weight is a number from 0 to ${MAX_TOTAL}`);
-    if (decimalsOf(weight) > MAX_DECIMALS) refusePiece(piece, TOO_FINE);
+    if (problem) refusePiece(piece, "weights_name", { problem });
+    if (seen.has(name)) refusePiece(piece, "weights_twice", { name });
+    if (!(weight >= 0 && weight <= MAX_TOTAL)) refusePiece(piece, "weights_range", { max: `${MAX_TOTAL}` });
+    if (decimalsOf(weight) > MAX_DECIMALS) refusePiece(piece, "weights_decimals", { max: `${MAX_DECIMALS}` });
     seen.add(name);
   }
   const scale = scaleOf(weights);
   let total = 0;
   for (const { name, weight } of weights) {
     total += Math.round(weight * scale);
-    if (total > MAX_TOTAL) refusePiece(`${name}:${weight}`, `the weights add up to more than ${MAX_TOTAL / scale}`);
+    if (total > MAX_TOTAL) refusePiece(`${name}:${weight}`, "weights_total", { max: `${MAX_TOTAL / scale}` });
   }
 }
 
@@ -84,19 +84,20 @@ function piecesOf(text: string): string[] {
 
 function parsePiece(piece: string): Weight & { percent: boolean } {
   const colon = piece.indexOf(":");
-  if (colon < 0) refusePiece(piece, 'expected a name, a colon and a weight, such as "A:30"');
+  if (colon < 0) refusePiece(piece, "weights_not_pair");
   const written = piece.slice(colon + 1).replace(FULL_WIDTH, (character) => character.normalize("NFKC"));
-  if (written === "") refusePiece(piece, "the weight is missing");
+  if (written === "") refusePiece(piece, "weights_missing");
   const number = NUMBER.exec(written);
-  if (!number) refusePiece(piece, "a weight is a number of 0 or more, such as 30, 0.25 or 25%");
-  if (/[1-9]/.test(number[1]?.slice(MAX_DECIMALS) ?? "")) refusePiece(piece, TOO_FINE);
+  if (!number) refusePiece(piece, "weights_not_number");
+  if (/[1-9]/.test(number[1]?.slice(MAX_DECIMALS) ?? ""))
+    refusePiece(piece, "weights_decimals", { max: `${MAX_DECIMALS}` });
   return { name: piece.slice(0, colon), weight: Number.parseFloat(written), percent: written.endsWith("%") };
 }
 
 /** Reads weights such as `"A:30,B:90"`, as people type them, or throws `INVALID_CONFIG` naming the wrong piece. */
 export function parseWeights(text: string): Weight[] {
-  if (typeof text !== "string") refuseWeights('expected text such as "A:30,B:90"');
-  if (text.length > MAX_TEXT_LENGTH) refuseWeights(`longer than ${MAX_TEXT_LENGTH} characters`);
+  if (typeof text !== "string") refuseWeights("weights_not_text");
+  if (text.length > MAX_TEXT_LENGTH) refuseWeights("weights_too_long", { max: `${MAX_TEXT_LENGTH}` });
   const pieces = piecesOf(text);
   checkCount(pieces.length);
   let inPercent: boolean | undefined;
@@ -105,7 +106,7 @@ export function parseWeights(text: string): Weight[] {
     if (weight > 0) {
       // Beside 25%, a bare number could be a fraction or a percentage: a hundred times apart.
       inPercent ??= percent;
-      if (percent !== inPercent) refusePiece(piece, "write every weight with %, or none");
+      if (percent !== inPercent) refusePiece(piece, "weights_mixed");
     }
     return { name, weight };
   });

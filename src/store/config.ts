@@ -1,60 +1,89 @@
-import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
-import type { FieldKind } from "../fields/field.js";
-import { perScope, ROW_FIELDS } from "../fields/rows.js";
+// All but the deletion is SQL. People may have put a value of the wrong type into any column of a row, which would fail
+// a typed read; writes are in bulk; and every process reads at its start, before Prisma's query compiler is loaded.
+import { empty, join, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { type FieldKind, ROW_SCOPES, type RowScope } from "../fields/field.js";
+import { offerKey, perScope, ROW_FIELDS } from "../fields/rows.js";
 import { insertRows } from "./bulk.js";
-import type { Columns, ColumnType, Value } from "./dialect.js";
+import type { ColumnType, Dialect, Value } from "./dialect.js";
 import { lock } from "./leases.js";
 import type { Session } from "./session.js";
 
-export type Scope = "source" | "provider";
+export type Scope = Exclude<RowScope, "offer">;
 
 const COLUMN_TYPES: Partial<Record<FieldKind, ColumnType>> = { flag: "boolean", whole: "integer", percent: "integer" };
 
-export const FIELD_TYPES = perScope<Columns>((scope) =>
-  Object.fromEntries(ROW_FIELDS[scope].map(({ name, kind }) => [name, COLUMN_TYPES[kind] ?? "text"])),
-);
+export const columnTypeOf = (kind: FieldKind) => COLUMN_TYPES[kind] ?? "text";
 
-const columnOf = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const nameColumn = (scope: RowScope) => (scope === "offer" ? "concat(provider, ':', product)" : "name");
 
-/** A row as it is stored, whatever SQL has put in it. */
-export interface StoredRow {
-  name: string;
-  texts: Record<string, string | null>;
-  createdAt: number | null;
-  updatedAt: number | null;
+const named = (dialect: Dialect, scope: RowScope, names: readonly string[]) =>
+  sql`WHERE ${raw(nameColumn(scope))} ${dialect.oneOf(names)}`;
+
+function rowText(dialect: Dialect, scope: RowScope) {
+  const columns = ROW_FIELDS[scope].map(({ column }) => column);
+  return raw(dialect.rowText([nameColumn(scope), ...columns], ["created_at", "updated_at"]));
 }
 
 /** Held by every writer of rows, snapshots or history. */
 export const lockConfig = (session: Session) => lock(session, "config");
 
 export async function configFingerprint(session: Session): Promise<string> {
-  return String(await session.query(session.dialect.fingerprint(["source", "provider", "balance"])));
+  return String(await session.query(session.dialect.fingerprint([...ROW_SCOPES, "balance"])));
 }
 
 /** Each row as one text, which is cheap to compare with the last one read. With `names`, only those rows. */
 export async function readRowTexts(
   session: Session,
-  scope: Scope,
+  scope: RowScope,
   { names, locked }: { names?: readonly string[]; locked?: boolean } = {},
 ): Promise<string[]> {
   const { dialect } = session;
-  const text = dialect.rowText(
-    ["name", ...Object.keys(FIELD_TYPES[scope]).map(columnOf)],
-    ["created_at", "updated_at"],
-  );
   const rows = await session.query(sql`
-    SELECT ${raw(text)} FROM ${dialect.table(scope)}
-    ${names ? sql`WHERE name ${dialect.oneOf(names)}` : empty} ${locked ? dialect.forUpdate : empty}`);
+    SELECT ${rowText(dialect, scope)} FROM ${dialect.table(scope)}
+    ${names ? named(dialect, scope, names) : empty} ${locked ? dialect.forUpdate : empty}`);
   return rows.map(([row]) => String(row));
 }
 
-export function parseRowText(scope: Scope, text: string): StoredRow {
-  const values: (string | null)[] = JSON.parse(text);
-  const texts: StoredRow["texts"] = {};
-  let index = 1;
-  for (const field in FIELD_TYPES[scope]) texts[field] = values[index++] ?? null;
-  const time = (value: unknown) => (value === null ? null : Number(value));
-  return { name: String(values[0]), texts, createdAt: time(values[index]), updatedAt: time(values[index + 1]) };
+/** In one statement, so that no row can name a provider that was made a moment later. */
+export async function readAllRowTexts(session: Session): Promise<Record<RowScope, string[]>> {
+  const { dialect } = session;
+  const selects = ROW_SCOPES.map(
+    (scope) => sql`SELECT ${raw(`'${scope}'`)} AS scope, ${rowText(dialect, scope)} FROM ${dialect.table(scope)}`,
+  );
+  const texts = perScope<string[]>(() => []);
+  for (const [scope, text] of await session.query(join(selects, " UNION ALL "))) {
+    texts[scope as RowScope].push(String(text));
+  }
+  return texts;
+}
+
+/** A row as it is stored, whatever SQL has put in it. */
+export interface StoredRow {
+  name: string;
+  /** In the order of `ROW_FIELDS`. */
+  values: (string | null)[];
+  createdAt: number | null;
+  updatedAt: number | null;
+}
+
+export function parseRowText(text: string): StoredRow {
+  const [name, ...values]: (string | null)[] = JSON.parse(text);
+  const [createdAt = null, updatedAt = null] = values.splice(-2).map((time) => (time === null ? null : Number(time)));
+  return { name: String(name), values, createdAt, updatedAt };
+}
+
+/** The text of a provider's row that has every default and is not stored yet. */
+export const unstoredProviderText = (name: string) =>
+  JSON.stringify([name, ...ROW_FIELDS.provider.map((field) => field.default?.toString()), null, null]);
+
+/** The names that have a provider row now, and those that have ever had one. */
+export async function readProviderNames(session: Session): Promise<{ now: Set<string>; ever: Set<string> }> {
+  const { table } = session.dialect;
+  const rows = await session.query(sql`
+    SELECT name, 'row' AS found FROM ${table("provider")}
+    UNION ALL SELECT name, 'snapshot' FROM ${table("snapshot")} WHERE scope = 'provider'`);
+  const namesOf = (some: unknown[][]) => new Set(some.map(([name]) => String(name)));
+  return { now: namesOf(rows.filter(([, found]) => found === "row")), ever: namesOf(rows) };
 }
 
 export interface RowWrite {
@@ -65,51 +94,66 @@ export interface RowWrite {
   changed: readonly string[];
 }
 
-export async function writeRows(session: Session, scope: Scope, writes: readonly RowWrite[]): Promise<void> {
+export async function writeRows(session: Session, scope: RowScope, writes: readonly RowWrite[]): Promise<void> {
   const { dialect } = session;
-  const types = Object.entries(FIELD_TYPES[scope]);
-  const columns: Columns = {
-    name: "text",
-    ...Object.fromEntries(types.map(([field, type]) => [columnOf(field), type])),
-  };
+  const all = ROW_FIELDS[scope];
+  const key = scope === "offer" ? ["provider", "product"] : ["name"];
+  const columns = Object.fromEntries([
+    ...key.map((column) => [column, "text"] as const),
+    ...all.map(({ column, kind }) => [column, columnTypeOf(kind)] as const),
+  ]);
   const groups = new Map<string, RowWrite[]>();
   for (const write of writes) {
-    const key = write.changed.join();
-    if (!groups.get(key)?.push(write)) groups.set(key, [write]);
+    const changed = write.changed.join();
+    if (!groups.get(changed)?.push(write)) groups.set(changed, [write]);
   }
   for (const group of groups.values()) {
-    const rows = group.map(({ name, fields }) => [name, ...types.map(([field]) => fields[field] ?? null)]);
-    await insertRows(session, scope, columns, rows, { key: ["name"], update: group[0]?.changed.map(columnOf) });
+    const rows = group.map(({ name, fields }) => [
+      ...(scope === "offer" ? Object.values(offerKey(name)) : [name]),
+      ...all.map((field) => fields[field.name] ?? null),
+    ]);
+    const update = all.filter(({ name }) => group[0]?.changed.includes(name)).map(({ column }) => column);
+    await insertRows(session, scope, columns, rows, { key, update });
   }
-  await session.execute(sql`
-    UPDATE ${dialect.table(scope)} SET updated_at = ${raw(dialect.timestamp)}
-    WHERE name ${dialect.oneOf(writes.map(({ name }) => name))}`);
+  const names = writes.map(({ name }) => name);
+  await session.execute(
+    sql`UPDATE ${dialect.table(scope)} SET updated_at = ${raw(dialect.timestamp)} ${named(dialect, scope, names)}`,
+  );
 }
 
-export async function deleteRow({ models }: Session, scope: Scope, name: string): Promise<void> {
-  if (scope === "provider") {
-    await models.provider.deleteMany({ where: { name } });
-  } else {
+export async function deleteRow({ models }: Session, scope: RowScope, name: string): Promise<void> {
+  if (scope === "provider") await models.provider.deleteMany({ where: { name } });
+  if (scope === "offer") await models.offer.deleteMany({ where: offerKey(name) });
+  if (scope === "source") {
     await models.source.deleteMany({ where: { name } });
     await models.balance.deleteMany({ where: { source: name } });
   }
 }
 
-/** The last good fields, as JSON, of rows ever seen. They are null for a row that is gone. */
+/** Two JSON objects. */
+export type StoredSnapshot = readonly [fields: string | null, laterFields: string | null];
+
+/** For each scope that is given: the snapshots with these names, or all. */
 export async function readSnapshots(
   session: Session,
-  scope: Scope,
-  names?: readonly string[],
-): Promise<Map<string, string | null>> {
-  const { dialect } = session;
-  const rows = await session.query(sql`
-    SELECT name, fields FROM ${dialect.table("snapshot")}
-    WHERE scope = ${scope} ${names ? sql`AND name ${dialect.oneOf(names)}` : empty}`);
-  return new Map(rows.map(([name, fields]) => [String(name), fields === null ? null : String(fields)]));
+  wanted: Partial<Record<RowScope, readonly string[] | "all">>,
+): Promise<Record<RowScope, Map<string, StoredSnapshot>>> {
+  const { table, oneOf } = session.dialect;
+  const selects = Object.entries(wanted).map(
+    ([scope, names]) => sql`
+      SELECT scope, name, fields, later_fields FROM ${table("snapshot")}
+      WHERE scope = ${scope} ${names === "all" ? empty : sql`AND name ${oneOf(names)}`}`,
+  );
+  const snapshots = perScope(() => new Map<string, StoredSnapshot>());
+  const json = (value: unknown) => (value === null ? null : String(value));
+  for (const [scope, name, fields, later] of await session.query(join(selects, " UNION ALL "))) {
+    snapshots[scope as RowScope].set(String(name), [json(fields), json(later)]);
+  }
+  return snapshots;
 }
 
-export function writeSnapshots(session: Session, scope: Scope, snapshots: readonly [string, string | null][]) {
-  const rows = snapshots.map((snapshot) => [scope, ...snapshot]);
-  const conflict = { key: ["scope", "name"], update: ["fields"] };
-  return insertRows(session, "snapshot", { scope: "text", name: "text", fields: "text" }, rows, conflict);
+export function writeSnapshots(session: Session, scope: RowScope, snapshots: readonly [string, StoredSnapshot][]) {
+  const columns = { scope: "text", name: "text", fields: "text", later_fields: "text" } as const;
+  const rows = snapshots.map(([name, snapshot]) => [scope, name, ...snapshot]);
+  return insertRows(session, "snapshot", columns, rows, { key: ["scope", "name"], update: ["fields", "later_fields"] });
 }

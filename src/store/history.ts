@@ -1,10 +1,10 @@
+import type { RowScope } from "../fields/field.js";
 import { insertRows } from "./bulk.js";
-import type { Scope } from "./config.js";
 import type { Session } from "./session.js";
 
 export interface StoredChange {
   at: number;
-  scope: Scope;
+  scope: RowScope;
   name: string;
   action: string;
   by: string;
@@ -23,6 +23,7 @@ const COLUMNS = {
   after_json: "text",
 } as const;
 
+/** SQL, because an import writes up to 50,000 of them. */
 export function appendHistory(session: Session, changes: readonly StoredChange[]): Promise<void> {
   const rows = changes.map(({ at, scope, name, action, by, before, after }) => [
     at,
@@ -36,13 +37,21 @@ export function appendHistory(session: Session, changes: readonly StoredChange[]
   return insertRows(session, "history", COLUMNS, rows);
 }
 
+export interface HistoryFilter {
+  scope: RowScope;
+  name?: string;
+  /** How the name starts, up to and with a colon. */
+  prefix?: string;
+  limit: number;
+  beforeId?: number;
+}
+
 /** Newest first. */
-export async function readHistory(
-  { models }: Session,
-  { scope, name, limit, beforeId }: { scope: Scope; name?: string; limit: number; beforeId?: number },
-) {
+export async function readHistory({ models }: Session, { scope, name, prefix, limit, beforeId }: HistoryFilter) {
+  // A range, since `startsWith` ignores case on SQLite and takes `_` for any character. A semicolon follows the colon.
+  const names = prefix === undefined ? name : { gte: prefix, lt: `${prefix.slice(0, -1)};` };
   const rows = await models.history.findMany({
-    where: { scope, name, id: { lt: beforeId } },
+    where: { scope, name: names, id: { lt: beforeId } },
     orderBy: { id: "desc" },
     take: limit,
   });

@@ -123,7 +123,9 @@ describe.each(DATABASES)("configuration rows on %s", (kind) => {
       { name: "new", weights: "B:1" },
     ];
     const bad = await failure(verifier.sources.setMany([...rows, { name: "bad", weights: "Z:1" }]));
-    expect(bad.issues).toEqual([{ field: "2.weights", message: 'no provider is named "Z"' }]);
+    expect(bad.issues).toEqual([
+      { field: "2.weights", message: 'no provider is named "Z"', code: "unknown_provider", values: { names: '"Z"' } },
+    ]);
     expect((await failure(verifier.sources.setMany([...rows, rows[0]]))).issues[0].field).toBe("2.name");
     const plan = await verifier.sources.setMany(rows, { dryRun: true });
     expect(plan.map(({ action }) => action)).toEqual(["update", "create"]);

@@ -45,9 +45,12 @@ export function inputIssuesOf(error: z.core.$ZodError): Issue[] {
   }));
 }
 
+/** The host application may have given zod messages of its own, which could quote a key or a password. */
+export const OWN_MESSAGES = { error: z.locales.en().localeError };
+
 /** Parses options or a row, or throws `INVALID_CONFIG`. */
 export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value, OWN_MESSAGES);
   if (parsed.success) return parsed.data;
   throw invalid("INVALID_CONFIG", what, issuesOf(parsed.error));
 }

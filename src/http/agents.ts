@@ -1,10 +1,14 @@
 import http from "node:http";
 import https from "node:https";
+import { sharedLookup } from "./lookup.js";
 
 /** Below the 5 s after which Node and Apache drop an idle socket. Node shortens it when a Keep-Alive header asks. */
 const IDLE_MS = 4_000;
 
-const agents = (options: http.AgentOptions) => ({ http: new http.Agent(options), https: new https.Agent(options) });
+const agents = (options: http.AgentOptions) => ({
+  http: new http.Agent({ ...options, lookup: sharedLookup }),
+  https: new https.Agent({ ...options, lookup: sharedLookup }),
+});
 // Node unrefs a pooled socket while it is idle, so none holds the process open.
 // The TCP probe delay is the one that axios sets on every request: any other costs system calls each time.
 const pooled = agents({ keepAlive: true, keepAliveMsecs: 60_000, timeout: IDLE_MS });

@@ -5,7 +5,7 @@ export const FORM = "application/x-www-form-urlencoded";
 
 /** RFC 3986, which signatures need and every server reads: `encodeURIComponent` alone leaves `!'()*` as they are. */
 const encode = (text: string) =>
-  encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+  encodeURIComponent(text).replace(/[!'()*]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
 
 export function encodeFields(fields: Fields): string {
   const pairs: string[] = [];

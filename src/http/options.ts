@@ -13,5 +13,5 @@ export const credential = z
   .string({ error: ({ input }) => (input === undefined ? "is missing" : "must be a string") })
   .trim()
   .min(1, "is empty")
-  .max(8192)
+  .max(8192, "is longer than 8192 characters")
   .regex(/^[\x21-\x7e]*$/, "must be printable ASCII with no spaces");

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Billed, ProviderError } from "../errors.js";
+import { AdapterError, ProviderError } from "../errors.js";
 import { withoutText } from "../privacy.js";
 import type { CallContext, Provider } from "../provider.js";
 import { callable, parseConfig } from "../validate.js";
@@ -7,7 +7,7 @@ import { credentialsIn, type Sent, safeAnswer, safeFailure } from "./credentials
 import { encodeFields, type Fields, FORM } from "./encode.js";
 import type { HttpRequest, HttpResponse } from "./message.js";
 import { httpUrl } from "./options.js";
-import { isSuccess, statusFailure } from "./status.js";
+import { isSuccess, isWebPage, statusFailure } from "./status.js";
 import { send } from "./transport.js";
 
 /** What one request carries. Give at most one of `json`, `form` and `body`. */
@@ -101,10 +101,21 @@ function watchMobile<Input>(input: Input): { input: Input; dropped: boolean } {
   return watch;
 }
 
-/** What the user's own functions throw may quote the input or the vendor's body, so only its frames are kept. */
-function asFailure(thrown: unknown, secrets: unknown, billed: Billed, code: string): ProviderError {
-  if (thrown instanceof ProviderError) return thrown;
-  return Object.assign(new ProviderError("unavailable", { billed, code }), { cause: withoutText(thrown, secrets) });
+/** JSON that was cut short. Given it as text, `response` would find no field, and might take that for a mismatch. */
+const isBrokenJson = ({ body }: HttpResponse) => typeof body === "string" && /^[\s[]*\{\s*"/.test(body);
+
+/** By name, since in a test runner's sandbox these are not the classes that Node throws. */
+const BUGS = /^(Type|Reference|Range)Error$/;
+
+/**
+ * Whose fault it is that `response` threw: the vendor's if its reply was refused, as by a schema, or was no reply at
+ * all. The error may quote the input or the body, so only its class and frames are kept.
+ */
+function unreadResponse(thrown: unknown, response: HttpResponse, secrets: unknown): Error {
+  const cause = withoutText(thrown, secrets);
+  if (BUGS.test(cause.name) && response.body && !isWebPage(response))
+    return new AdapterError(cause, { billed: "maybe" });
+  return Object.assign(new ProviderError("unavailable", { code: "RESPONSE_NOT_READ" }), { cause });
 }
 
 /**
@@ -132,11 +143,12 @@ export function httpProvider(
         parts = await options.request(watch.input, context);
         request = assemble(target, parts, context.signal);
       } catch (thrown) {
-        throw asFailure(thrown, input, "no", "REQUEST_NOT_BUILT");
+        throw thrown instanceof ProviderError ? thrown : new AdapterError(withoutText(thrown, input), { billed: "no" });
       }
-      if (watch.dropped) throw new ProviderError("unsupported", { code: "MOBILE_NOT_SENT" });
+      if (watch.dropped) throw new ProviderError("unsupported", { sent: false, code: "MOBILE_NOT_SENT" });
 
       const response = await send(request);
+      if (isBrokenJson(response)) throw statusFailure(response, { code: "MALFORMED_JSON" });
       const { url, headers = {} } = request;
       const sent: Sent = {
         url,
@@ -152,7 +164,7 @@ export function httpProvider(
       } catch (thrown) {
         if (thrown instanceof ProviderError) throw safeFailure(thrown, sent);
         // An `otherStatus` that trips over an error page leaves the status to speak for itself.
-        if (isSuccess(response)) throw asFailure(thrown, [input, credentialsIn(sent)], "maybe", "RESPONSE_NOT_READ");
+        if (isSuccess(response)) throw unreadResponse(thrown, response, [input, credentialsIn(sent)]);
       }
       throw statusFailure(response);
     },

@@ -10,6 +10,10 @@ const KINDS: Record<number, FailureKind> = {
 
 export const isSuccess = ({ status }: HttpResponse): boolean => status >= 200 && status < 300;
 
+/** Vendors' APIs answer in JSON or XML. A web page comes from something in between, such as a firewall. */
+export const isWebPage = ({ body }: HttpResponse): boolean =>
+  typeof body === "string" && /<(!doctype html|html|head|body|title|h1|script)[\s>]/i.test(body);
+
 /** The wait that a Retry-After header asks for, given in seconds or as a date. */
 export function retryAfterMs({ headers }: HttpResponse): number | undefined {
   const value = headers["retry-after"] ?? "";
@@ -24,14 +28,17 @@ export function retryAfterMs({ headers }: HttpResponse): number | undefined {
 /** The failure that a response's status stands for. A 2xx that held no answer is `unavailable` and may be billed. */
 export function statusFailure(
   response: HttpResponse,
-  details?: Pick<ProviderErrorOptions, "code" | "reference">,
+  details?: Pick<ProviderErrorOptions, "code" | "reference" | "billed">,
 ): ProviderError {
   const { status } = response;
   const free = status === 503 || (status >= 400 && status < 500 && status !== 408);
-  return new ProviderError(KINDS[status] ?? "unavailable", {
+  // A firewall that blocks one request says nothing about our credentials.
+  const blocked = status === 403 && isWebPage(response);
+  return new ProviderError((!blocked && KINDS[status]) || "unavailable", {
     ...details,
+    ...(blocked && { code: "FIREWALL_PAGE" }),
     status,
-    billed: free ? "no" : "maybe",
+    billed: details?.billed ?? (free ? "no" : "maybe"),
     retryAfterMs: retryAfterMs(response),
   });
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Billing, Provider } from "../provider.js";
-import { cleanIdNumber, cleanMobile, cleanName, Refusal } from "./rules.js";
+import { cleanIdNumber, cleanMobile, cleanName, RuleFailure } from "./rules.js";
 
 /** A person to check, as an adapter gets it: already cleaned. */
 export interface IdentityInput {
@@ -23,10 +23,10 @@ export type IdentityAnswer = { outcome: Outcome } & Billing;
 /** An adapter for `createVerifier`. Given a mobile that it cannot check, it must report `unsupported`. */
 export type IdentityProvider = Provider<IdentityInput, IdentityAnswer>;
 
-function cleanedBy<Raw, Clean>(clean: (raw: Raw) => Clean | Refusal) {
+function cleanedBy<Raw, Clean>(clean: (raw: Raw) => Clean | RuleFailure) {
   return (raw: Raw, context: z.RefinementCtx): Clean => {
     const cleaned = clean(raw);
-    if (!(cleaned instanceof Refusal)) return cleaned;
+    if (!(cleaned instanceof RuleFailure)) return cleaned;
     context.addIssue({ code: "custom", message: cleaned.cause, input: undefined });
     return z.NEVER;
   };

@@ -1,25 +1,27 @@
 import { DAY_MS } from "../time.js";
 
 /** Why a value cannot be sent. It never repeats the value. */
-export class Refusal {
+export class RuleFailure {
   constructor(readonly cause: string) {}
 }
 
 const MAX_NAME_LENGTH = 100;
 /** For any field as it was typed, padding included. Nothing longer is looked at. */
 const MAX_TYPED_LENGTH = 256;
-const TOO_LONG = new Refusal(`is longer than ${MAX_TYPED_LENGTH} characters`);
-const EMPTY = new Refusal("is empty");
+const TOO_LONG = new RuleFailure(`is longer than ${MAX_TYPED_LENGTH} characters`);
+const EMPTY = new RuleFailure("is empty");
 
-/** Zero-width and direction marks, which come along when text is copied. */
-const INVISIBLE = /\p{Cf}/gu;
+/** What comes along unseen when text is copied, such as zero-width spaces and fillers. A Chinese glyph's selector stays. */
+const INVISIBLE = /(?![\ufe00-\ufe02\u{E0100}-\u{E01EF}])[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Private-use codes, and planes 2 and 3 whole: the police database has rare characters that Node may not know. */
 const HAN = String.raw`\p{Script=Han}\p{Co}\u{20000}-\u{3FFFD}`;
 const PLAIN_NAME = /^[\u4e00-\u9fff]{1,20}$/;
-const DOTS = /\s*[·•・･‧∙⋅\u0387●]\s*/g;
-const STOP_IN_HAN = new RegExp(`(?<=[${HAN}]) ?[.．。] ?(?=[${HAN}])`, "gu");
-const SPACE_IN_HAN = new RegExp(`(?<=[${HAN}]) (?=[${HAN}])`, "gu");
+const DOTS = / ?(?:[·•・･‧∙⋅\u0387●] ?)+/g;
+const STOP_IN_HAN = new RegExp(`(?<=[${HAN}]\\p{M}?) ?(?:[·.．。｡\ufe52\u2024] ?)+(?=[${HAN}])`, "gu");
+const COMMA = /[，\ufe50]/g;
+const HAS_HAN = new RegExp(`[${HAN}]`, "u");
+const SPACE_IN_HAN = new RegExp(`(?<=[${HAN}]\\p{M}?) (?=[${HAN}])`, "gu");
 const LETTER = new RegExp(`[\\p{L}${HAN}]`, "u");
 const NAME_FAULTS: [RegExp, string][] = [
   [/\p{Cc}/u, "holds a control character, such as a tab or a line break"],
@@ -30,21 +32,26 @@ const NAME_FAULTS: [RegExp, string][] = [
 ];
 
 /** Never normalises: NFC and NFKC rewrite characters that real names have, and the database compares by code. */
-export function cleanName(typed: string): string | Refusal {
+export function cleanName(typed: string): string | RuleFailure {
   if (PLAIN_NAME.test(typed) && !typed.includes("锟")) return typed;
   if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
   const name = typed
     .replace(INVISIBLE, "")
     .trim()
     .replace(/\p{Zs}+/gu, " ")
+    .replace(COMMA, ",")
     .replace(DOTS, "·")
     .replace(STOP_IN_HAN, "·")
     .replace(SPACE_IN_HAN, "");
   if (name === "") return EMPTY;
-  if ([...name].length > MAX_NAME_LENGTH) return new Refusal(`is longer than ${MAX_NAME_LENGTH} characters`);
+  if ([...name].length > MAX_NAME_LENGTH) return new RuleFailure(`is longer than ${MAX_NAME_LENGTH} characters`);
   const fault = NAME_FAULTS.find(([pattern]) => pattern.test(name));
-  if (fault) return new Refusal(fault[1]);
-  return LETTER.test(name) ? name : new Refusal("holds no letter or Chinese character");
+  if (fault) return new RuleFailure(fault[1]);
+  if (!LETTER.test(name)) return new RuleFailure("holds no letter or Chinese character");
+  const isChinese = HAS_HAN.test(name);
+  if (isChinese && /\d/.test(name)) return new RuleFailure("holds a digit, which no Chinese name has");
+  const strayEnd = isChinese ? /^\p{P}|\p{P}$/u : /^·|·$/;
+  return strayEnd.test(name) ? new RuleFailure("starts or ends with punctuation") : name;
 }
 
 /** Full-width digits become ASCII; separators go, and the apostrophe that makes a spreadsheet cell text. */
@@ -61,12 +68,12 @@ const ID_AREA = /^(1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3]|9)/;
 const ID_WEIGHTS = [7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2];
 const DIGITS_LOST = "digits were lost, as spreadsheets do to long numbers: keep the column as text";
 
-function shapeFault(id: string): Refusal {
+function shapeFault(id: string): RuleFailure {
   if (id === "") return EMPTY;
-  if (/^\d[\d.,]*E\+?\d+$/.test(id)) return new Refusal(`is in scientific notation: ${DIGITS_LOST}`);
+  if (/^\d[\d.,]*E\+?\d+$/.test(id)) return new RuleFailure(`is in scientific notation: ${DIGITS_LOST}`);
   if (/^\d{15}$/.test(id))
-    return new Refusal("has 15 digits, as the lapsed first cards did: give the 18-character one");
-  return new Refusal("must be 18 characters: 17 digits, then a digit or X");
+    return new RuleFailure("has 15 digits, as the lapsed first cards did: give the 18-character one");
+  return new RuleFailure("must be 18 characters: 17 digits, then a digit or X");
 }
 
 function hasCheckCharacter(id: string): boolean {
@@ -84,7 +91,7 @@ function hasBirthDate(id: string): boolean {
   return born < Date.UTC(year, month) && born < Date.now() + DAY_MS;
 }
 
-export function cleanIdNumber(typed: string): string | Refusal {
+export function cleanIdNumber(typed: string): string | RuleFailure {
   let id = typed;
   if (!ID_SHAPE.test(id)) {
     if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
@@ -93,16 +100,16 @@ export function cleanIdNumber(typed: string): string | Refusal {
   }
   if (!hasCheckCharacter(id)) {
     const cause = id.endsWith("000") ? `it ends in zeros, so probably ${DIGITS_LOST}` : "a digit is mistyped";
-    return new Refusal(`has the wrong check digit: ${cause}`);
+    return new RuleFailure(`has the wrong check digit: ${cause}`);
   }
-  if (!ID_AREA.test(id)) return new Refusal("starts with no known province code");
-  return hasBirthDate(id) ? id : new Refusal("holds an impossible date of birth");
+  if (!ID_AREA.test(id)) return new RuleFailure("starts with no known province code");
+  return hasBirthDate(id) ? id : new RuleFailure("holds an impossible date of birth");
 }
 
 const MOBILE = /^1[3-9]\d{9}$/;
 
 /** A blank form field or a null column means that there is no mobile to check. */
-export function cleanMobile(typed: string | null): string | undefined | Refusal {
+export function cleanMobile(typed: string | null): string | undefined | RuleFailure {
   if (typed === null) return undefined;
   if (MOBILE.test(typed)) return typed;
   if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
@@ -110,5 +117,5 @@ export function cleanMobile(typed: string | null): string | undefined | Refusal 
   const mobile = bareNumber(typed)
     .replace(/[().]/g, "")
     .replace(/^(\+|00)?86/, "");
-  return MOBILE.test(mobile) ? mobile : new Refusal("must be a mainland mobile number: 11 digits, from 13 to 19");
+  return MOBILE.test(mobile) ? mobile : new RuleFailure("must be a mainland mobile number: 11 digits, from 13 to 19");
 }

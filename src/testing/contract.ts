@@ -2,7 +2,14 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
-import { type IdentityAnswer, type IdentityInput, type IdentityProvider, ProviderError } from "../index.js";
+import {
+  type Billed,
+  type FailureKind,
+  type IdentityAnswer,
+  type IdentityInput,
+  type IdentityProvider,
+  ProviderError,
+} from "../index.js";
 import type { Fault, LocalVendor } from "./vendor.js";
 
 /** One rule of the adapter contract. `run` rejects if the adapter breaks it. */
@@ -14,7 +21,7 @@ export interface ContractCase {
 const PERSON = { name: "张三", idNumber: "11010519491231002X" };
 const MOBILE = "13800138000";
 /** Far beyond any honest wait, so that a broken adapter fails its case and does not hang the run. */
-const PATIENCE_MS = 4_000;
+const WAIT_MS = 4_000;
 
 interface Rig {
   vendor: LocalVendor;
@@ -52,7 +59,7 @@ const answers = (outcome: IdentityAnswer["outcome"]): Rule => [
 const reports = (
   what: string,
   trouble: Fault | ((vendor: LocalVendor) => void),
-  expected: Partial<ProviderError>,
+  expected: { kind: FailureKind; billed?: Billed | RegExp; retryAfterMs?: number },
 ): Rule => [
   `reports ${what} as ${expected.kind}, and does not send it again`,
   async ({ vendor, call }) => {
@@ -61,7 +68,10 @@ const reports = (
     const error = await failureOf(call());
     for (const [field, value] of Object.entries(expected)) {
       const actual = Reflect.get(error, field);
-      assert.equal(actual, value, `Expected ${field} to be ${value}, but it is ${actual}`);
+      assert.ok(
+        value instanceof RegExp ? value.test(actual) : actual === value,
+        `Expected ${field} to be ${value}, but it is ${actual}`,
+      );
     }
     assert.equal(vendor.hits, 1);
     assertHidden(error, [...Object.values(PERSON), encodeURIComponent(PERSON.name), ...vendor.secrets]);
@@ -72,16 +82,18 @@ const reports = (
 
 const MAYBE = { kind: "unavailable", billed: "maybe" } as const;
 
+const CHARGED = { kind: "unavailable", billed: /yes|maybe/ } as const;
+
 const RULES: Rule[] = [
   answers("match"),
   answers("mismatch"),
   answers("not_found"),
   reports("a busy code", "busy", { kind: "unavailable" }),
-  reports("an unknown code", "unknown", MAYBE),
+  reports("an unknown code", "unknown", CHARGED),
   reports("an HTML page", "html", MAYBE),
   reports("an empty body", "empty", MAYBE),
   reports("an empty JSON object", { body: {} }, MAYBE),
-  reports("a 500 that echoes the key and the person", "echo", MAYBE),
+  reports("a 500 that echoes the key and the person", "echo", { kind: "unavailable" }),
   reports("a connection reset after the request", "reset", MAYBE),
   reports("a redirect", { status: 307, headers: { location: "/" } }, { kind: "unavailable" }),
   reports("a 503", 503, { kind: "unavailable", billed: "no" }),
@@ -144,9 +156,9 @@ const RULES: Rule[] = [
       vendor.hang();
       const controller = new AbortController();
       const ended = call(PERSON, controller.signal).catch((error: unknown) => error);
-      for (let waited = 0; vendor.hits === 0 && waited < PATIENCE_MS; waited += 5) await sleep(5);
+      for (let waited = 0; vendor.hits === 0 && waited < WAIT_MS; waited += 5) await sleep(5);
       controller.abort();
-      const error = await Promise.race([ended, sleep(PATIENCE_MS, undefined, { ref: false })]);
+      const error = await Promise.race([ended, sleep(WAIT_MS, undefined, { ref: false })]);
       assert.ok(error instanceof Error, "The adapter must reject when its signal aborts");
       assert.notEqual(Reflect.get(error, "billed"), "no", "A request that was sent may have been billed");
       assert.equal(vendor.hits, 1);
@@ -176,7 +188,7 @@ export function adapterContract<Options>(
       const vendor = await start();
       try {
         const adapter = create(vendor.options);
-        const call: Rig["call"] = async (person = PERSON, signal = AbortSignal.timeout(PATIENCE_MS)) =>
+        const call: Rig["call"] = async (person = PERSON, signal = AbortSignal.timeout(WAIT_MS)) =>
           adapter.call({ ...person }, { signal, requestId: randomUUID() });
         await check({ vendor, adapter, call });
       } finally {

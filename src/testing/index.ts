@@ -1,5 +1,5 @@
 export { adapterContract, type ContractCase } from "./contract.js";
-export type { FailureLog, Protocol, Reply, WireRequest } from "./protocol.js";
+export type { Protocol, Reply, Trouble, WireRequest } from "./protocol.js";
 export { type Fault, type LocalVendor, type LocalVendorOptions, type People, startVendor } from "./vendor.js";
 export { startAlibaba } from "./vendors/alibaba.js";
 export { type LocalBaidu, startBaidu } from "./vendors/baidu.js";

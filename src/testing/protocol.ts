@@ -22,7 +22,7 @@ export interface Reply {
 }
 
 /** The troubles that each vendor reports in its own way. `unknown` is a code that no document lists. */
-export type FailureLog = "busy" | "throttled" | "dry" | "unauthorized" | "unknown";
+export type Trouble = "busy" | "throttled" | "dry" | "unauthorized" | "unknown";
 
 /** One vendor's side of the wire. `startVendor` makes a local server of it. */
 export interface Protocol<Options> {
@@ -35,7 +35,7 @@ export interface Protocol<Options> {
   /** Gives the person asked about, or the vendor's refusal if the credentials or the form are wrong. */
   read(request: WireRequest): IdentityInput | Reply;
   verdict(outcome: Outcome, person: IdentityInput): Reply;
-  trouble(trouble: FailureLog, person: IdentityInput): Reply;
+  trouble(trouble: Trouble, person: IdentityInput): Reply;
 }
 
 /** The person in these fields, if the name and the ID number are both there. */

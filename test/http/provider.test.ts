@@ -51,7 +51,7 @@ describe("requests", () => {
     ["puts a line break in a header", () => ({ headers: { a: "1\r\nb: 2" } })],
   ])("a request function that %s costs nothing and shows nothing", async (_, request) => {
     const error = await mirrored({ request }).catch((thrown) => thrown);
-    expect(error).toMatchObject({ kind: "unavailable", billed: "no", code: "REQUEST_NOT_BUILT" });
+    expect(error).toMatchObject({ name: "AdapterError", billed: "no" });
     expect(inspect(error, { depth: null })).not.toContain(person.name);
   });
 });
@@ -82,6 +82,17 @@ describe("responses", () => {
     const error = await mirrored({ response: (_, { name }) => JSON.parse(name) }).catch((thrown) => thrown);
     expect(error).toMatchObject({ kind: "unavailable", billed: "maybe", cause: { name: "SyntaxError" } });
     expect(inspect(error, { depth: null })).not.toContain(person.name);
+  });
+
+  test.each([
+    ["<!DOCTYPE html><html>Down</html>", { kind: "unavailable", code: "RESPONSE_NOT_READ" }],
+    ["", { kind: "unavailable", code: "RESPONSE_NOT_READ" }],
+    ['{"data":{"same":tr', { kind: "unavailable", code: "MALFORMED_JSON" }],
+    ['{"result":{"same":true}}', { name: "AdapterError", cause: { name: "TypeError" } }],
+  ])("a TypeError over %j is the vendor's fault only if that is no reply", async (reply, expected) => {
+    const { url } = await serve((_, response) => response.end(reply));
+    const provider = httpProvider({ url, request: () => ({}), response: ({ body }) => body.data.same });
+    await expect(provider.call(person, context())).rejects.toMatchObject({ ...expected, billed: "maybe" });
   });
 
   test("otherStatus may answer, reclassify, or leave it to the status", async () => {

@@ -19,6 +19,16 @@ test.each([
 });
 
 test.each([
+  ["<html><head><title>403 Forbidden</title></head></html>", "unavailable"],
+  ['\n<!-- waf --><!DOCTYPE HTML PUBLIC "-//IETF//DTD HTML 2.0//EN">', "unavailable"],
+  ["<h1>Access denied</h1>", "unavailable"],
+  ["<Error><Code>Forbidden</Code></Error>", "unauthorized"],
+  [{ error: "<html>" }, "unauthorized"],
+])("a 403 with the body %j is %s", (body, kind) => {
+  expect(statusFailure({ status: 403, headers: {}, body })).toMatchObject({ kind, billed: "no" });
+});
+
+test.each([
   ["47", 47_000],
   ["0", 0],
   ["1.5", 1500],

@@ -1,12 +1,14 @@
 import { execFile } from "node:child_process";
-import { createServer } from "node:http";
+import dns from "node:dns";
+import http, { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { connect } from "node:net";
 import { inspect, promisify } from "node:util";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import axios from "axios";
 import tlsOptions from "smtp-server/lib/tls-options.js";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { proxyFor } from "../../src/http/proxy.js";
 import { send } from "../../src/http/transport.js";
 import { context, listen, serve } from "./support.js";
 
@@ -37,6 +39,45 @@ describe("responses", () => {
       response.writeHead(500, { "X-Id": "7", "Set-Cookie": ["a=1", "b=2"] }).end(text),
     );
     expect(await post(url)).toMatchObject({ status: 500, body, headers: { "x-id": "7", "set-cookie": "a=1, b=2" } });
+  });
+
+  const reply = async (bytes, headers) =>
+    (await serve((_, response) => response.writeHead(200, headers).end(bytes))).url;
+  const utf16 = Buffer.from("\ufeff一致", "utf16le");
+
+  test.each([
+    ["text/plain; charset=gbk", Buffer.from("d2bbd6c2", "hex"), "一致"],
+    ['application/json;Charset="GB2312"', Buffer.from("22fe9f9534b235d55c22", "hex"), "䶮𠮷誠"],
+    ["text/plain; charset=big5", Buffer.from("a440ad50", "hex"), "一致"],
+    ["text/plain; charset=iso-8859-1", Buffer.from("Zoë", "latin1"), "Zoë"],
+    ["text/plain; charset=iso-8859-1", Buffer.from("一致"), "一致"],
+    ["text/plain; charset=gbk", Buffer.from("\ufeff一致"), "一致"],
+    ["text/plain; charset=none", Buffer.from("一致"), "一致"],
+    ["text/plain", utf16, "一致"],
+    ["text/plain; charset=utf-16", Buffer.from(utf16).swap16(), "一致"],
+  ])("%s is decoded (%#)", async (type, bytes, text) => {
+    expect((await post(await reply(bytes, { "content-type": type }))).body).toBe(text);
+  });
+
+  test("an integer that a double would round keeps its digits", async () => {
+    const text = String.raw`{"id":20270104123456789012,"n":[-9007199254740993,9007199254740991,0.12345678901234567],"s":"\": 12345678901234567890"}`;
+    expect((await post(await reply(text))).body).toEqual({
+      id: "20270104123456789012",
+      n: ["-9007199254740993", 9007199254740991, 0.12345678901234566],
+      s: '": 12345678901234567890',
+    });
+  });
+
+  test.each([
+    ["GZIP", gzipSync],
+    ["deflate", deflateSync],
+    ["deflate", deflateRawSync],
+    ["br", brotliCompressSync],
+    ["gzip, br", (text) => brotliCompressSync(gzipSync(text))],
+  ])("%s is read whole or not at all (%#)", async (coding, compress) => {
+    const [bytes, headers] = [compress("1 is not 10, nor 100"), { "content-encoding": coding }];
+    expect((await post(await reply(bytes, headers))).body).toBe("1 is not 10, nor 100");
+    expect(await failure(await reply(bytes.subarray(0, -9), headers))).toMatchObject({ billed: "maybe" });
   });
 
   test("a redirect is returned, not followed", async () => {
@@ -189,6 +230,41 @@ describe("proxies", () => {
     expect(await failure(url, { signal: controller.signal })).toMatchObject({ billed: "no" });
   });
 
+  test.each(["http", "https"])("a proxy's password is decoded, for %s", async (scheme) => {
+    const seen = [];
+    const note = ({ headers }) => seen.push(atob(headers["proxy-authorization"].slice(6)));
+    const proxy = createServer((request, response) => note(request) && response.end());
+    const { url } = await listen(proxy.on("connect", (request, client) => note(request) && client.destroy()));
+    vi.stubEnv("no_proxy", ",");
+    // With no scheme, which means http.
+    vi.stubEnv(`${scheme}_proxy`, url.replace("http://", "corp%5Cops:p%40ss%2540@"));
+    await post(url.replace("http", scheme)).catch(() => {});
+    expect(seen).toEqual(["corp\\ops:p@ss%40"]);
+  });
+
+  test("a SOCKS proxy is named in the error, and nothing is sent", async () => {
+    const { url, sockets } = await serve(() => {});
+    for (const name of ["http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"]) vi.stubEnv(name, "");
+    vi.stubEnv("all_proxy", url.replace("http://", "socks5://me:hunter2@"));
+    expect(await failure(url)).toMatchObject({ billed: "no", code: `PROXY_UNSUPPORTED:socks5:${new URL(url).host}` });
+    expect(sockets).toEqual([]);
+  });
+
+  test.each([
+    ["https://api.vendor.example", ["*", "vendor.example", "a, .VENDOR.example", "*.vendor.example:443"], true],
+    ["https://api.vendor.example", ["endor.example", "vendor.example:80", "10.0.0.0/8", ".", "10.0.0.0/99"], false],
+    ["https://10.1.2.3:8443", ["10.0.0.0/8", "10.1.2.3", "10.1.2.3:8443"], true],
+    ["https://10.1.2.3", ["10.0.0.0/16", "10.1.2.30", "::/0x", "10.0.0.0/99"], false],
+    ["https://[fd00::1]", ["fd00::/8", "fd00:0::1", "[fd00::1]:443"], true],
+    ["https://127.0.0.1", ["localhost", "::1"], true],
+  ])("for %s, no_proxy of %j exempts: %s", (url, lists, exempt) => {
+    vi.stubEnv("https_proxy", "http://proxy.example");
+    for (const list of lists) {
+      vi.stubEnv("no_proxy", list);
+      expect(proxyFor(url) === false, list).toBe(exempt);
+    }
+  });
+
   test("http goes to the proxy unless NO_PROXY names the host", async () => {
     const { url } = await serve((_, response) => response.end("direct"));
     const plain = await startProxy(() => {});
@@ -197,6 +273,36 @@ describe("proxies", () => {
     expect((await post(url)).body).toBe("direct");
     expect(plain).toEqual([`${url}/`]);
   });
+});
+
+test("a name that does not resolve holds one thread, and other names still resolve", async () => {
+  // Node runs two lookups at a time, and queues the rest.
+  const blocked = [];
+  const lookup = vi.spyOn(dns, "lookup").mockImplementation((name, { all }, callback) => {
+    if (name === "stuck.test" || blocked.length >= 2) blocked.push(callback);
+    else setImmediate(callback, null, all ? [{ address: "127.0.0.1", family: 4 }] : "127.0.0.1", 4);
+  });
+  onTestFinished(() => lookup.mockRestore());
+  const { url } = await serve((_, response) => response.end("ok"));
+  lookup.mockClear();
+  vi.stubEnv("no_proxy", "*");
+  const stuck = Array.from({ length: 20 }, () => failure(url.replace("127.0.0.1", "stuck.test")));
+  await vi.waitUntil(() => blocked.length);
+  expect((await post(url.replace("127.0.0.1", "healthy.test"))).body).toBe("ok");
+  expect(blocked).toHaveLength(1);
+  blocked.pop()(Object.assign(new Error(), { code: "EAI_AGAIN" }));
+  for (const error of await Promise.all(stuck)) expect(error).toMatchObject({ billed: "no", code: "EAI_AGAIN" });
+  // A failure is not remembered.
+  const again = failure(url.replace("127.0.0.1", "stuck.test"));
+  (await vi.waitUntil(() => blocked.pop()))(new Error());
+  await again;
+});
+
+test("the host application's global agent and wrappers of http.request have no effect", async () => {
+  const spies = [vi.spyOn(http, "request"), vi.spyOn(http.globalAgent, "addRequest")];
+  onTestFinished(() => vi.restoreAllMocks());
+  expect((await post((await serve((_, response) => response.end("ok"))).url)).body).toBe("ok");
+  for (const spy of spies) expect(spy).not.toHaveBeenCalled();
 });
 
 test("the host application's axios settings have no effect", async () => {

@@ -70,12 +70,27 @@ describe("Tencent", () => {
     tencentIdentity,
     (Code) => ({ body: { Response: { Result: "0", Error: { Code } } } }),
     {
-      "out_of_credit no": ["UnauthorizedOperation.Arrears", "UnauthorizedOperation.ChargeStatusException"],
-      "unauthorized no": ["UnauthorizedOperation.Nonactivated", "AuthFailure.SignatureExpire"],
+      "out_of_credit no": [
+        "UnauthorizedOperation.Arrears",
+        "UnauthorizedOperation.ChargeStatusException",
+        "LimitExceeded",
+      ],
+      "unauthorized no": [
+        "UnauthorizedOperation.Nonactivated",
+        "AuthFailure.SignatureExpire",
+        "IpNotInWhitelist",
+        "IpInBlacklist",
+      ],
       "throttled no": ["RequestLimitExceeded.UinLimitExceeded", "FailedOperation.RequestLimitExceeded"],
       "unsupported no": ["FailedOperation.IdentityAuthLimitExceeded"],
-      "rejected no": ["InvalidParameterValue"],
-      "unavailable no": ["InternalError.UnKnown", "InvalidAction"],
+      "unavailable no": [
+        "InternalError.UnKnown",
+        "InvalidAction",
+        "InvalidParameter",
+        "InvalidParameterValue",
+        "UnsupportedRegion",
+        "ActionOffline",
+      ],
       "unavailable maybe": ["FailedOperation.UnKnown", "0", ...UNKNOWN],
     },
   );
@@ -118,6 +133,17 @@ describe("Alibaba", () => {
       "unavailable maybe": ["500", "1", ...UNKNOWN],
     },
   );
+
+  for (const idNumber of ["810000194912310028", "911124194912310029"]) {
+    codes(
+      `a number that it may not cover, ${idNumber}`,
+      startAlibaba,
+      alibabaIdentity,
+      (code) => ({ body: code > 3 ? { Code: code } : { Code: 200, ResultObject: { BizCode: code } } }),
+      { "unsupported no": [401, 3], "mismatch yes": [2], "rejected no": [400] },
+      { ...person, idNumber },
+    );
+  }
 
   test("a gateway error in XML, with its wait", async () => {
     const reply = {
@@ -217,7 +243,7 @@ describe("Baidu", () => {
   }
   const GRANT = '{"access_token":"token","expires_in":2592000}';
 
-  test("one caller's abort leaves the fetch to the others, and a rounded log_id is not kept", async () => {
+  test("one caller's abort leaves the fetch to the others, and a log_id past 2^53 keeps its digits", async () => {
     const { adapter, next } = await withManualTokens();
     const controller = new AbortController();
     const first = adapter.call(person, { ...context(), signal: controller.signal });
@@ -226,7 +252,7 @@ describe("Baidu", () => {
     controller.abort();
     await expect(first).rejects.toMatchObject({ billed: "no" });
     response.end(GRANT);
-    expect(await second).toEqual({ outcome: "match", billed: "yes" });
+    expect(await second).toEqual({ outcome: "match", billed: "yes", reference: "9007199254740993" });
   });
 
   test("a failed fetch is unbilled and not remembered, and a failed renewal is not felt", async () => {
@@ -254,6 +280,14 @@ describe("Alibaba Cloud Market", () => {
     "unauthorized no": ["400 Invalid AppCode `x`", "403 Unauthorized"],
     "unavailable maybe": ["504 Async Service"],
   });
+
+  codes(
+    "what the gateway answered is billed by its status",
+    startAlibabaMarket,
+    alibabaMarket,
+    ([status, code]) => ({ status, headers: { "x-ca-request-id": "r-1", ...(code && { "x-ca-error-code": code }) } }),
+    { "unavailable yes": [[200]], "unavailable no": [[500], [502], [504, "D504TO"], [500, "X500ER"], [408]] },
+  );
 
   const market = (changes) => (options) => alibabaMarket({ ...options, ...changes });
   const zeroMatches = market({

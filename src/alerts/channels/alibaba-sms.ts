@@ -50,21 +50,34 @@ const MAX_SEPARATE = 5;
 
 const CAPPED: Refusal = { why: "the account's sending cap is reached", retryAfterMs: 3_600_000 };
 const NO_BALANCE: Refusal = { why: "the account has no balance" };
+const NOT_ACTIVATED: Refusal = { why: "the account has not activated SMS" };
+const BAD_SENDER: Refusal = { why: "the sender name is not approved" };
 const THROTTLED: Refusal = { why: "too many requests", retryAfterMs: 5000 };
 const CODES = new Map<string | undefined, Refusal>([
   ["InvalidAccessKeyId.NotFound", { why: "the access key is unknown" }],
   ["SignatureDoesNotMatch", { why: "the access key's secret is wrong" }],
   ["isp.RAM_PERMISSION_DENY", { why: "the access key may not send SMS" }],
+  ["isp.SYSTEM_ERROR", { why: "the service has a fault" }],
+  ["isv.ACCOUNT_ABNORMAL", { why: "the account is suspended" }],
+  ["isv.ACCOUNT_NOT_EXISTS", { why: "the account does not exist" }],
   ["isv.AMOUNT_NOT_ENOUGH", NO_BALANCE],
+  ["isv.BLACK_KEY_CONTROL_LIMIT", { why: "a variable holds a forbidden word", permanent: true }],
   // Only this number is over its limit, so the channel goes on.
   ["isv.BUSINESS_LIMIT_CONTROL", { why: "too many messages to this number" }],
   ["isv.DAY_LIMIT_CONTROL", CAPPED],
   ["isv.DENY_IP_RANGE", { why: "this IP address is not allowed" }],
+  ["isv.INVALID_JSON_PARAM", { why: "the template's variables are malformed" }],
+  ["isv.INVALID_PARAMETERS", { why: "an option is malformed" }],
   ["isv.MOBILE_NUMBER_ILLEGAL", { why: "the number is not valid", permanent: true }],
   ["isv.MONTH_LIMIT_CONTROL", CAPPED],
   ["isv.OUT_OF_SERVICE", NO_BALANCE],
-  ["isv.SMS_CONTENT_ILLEGAL", { why: "the content was refused" }],
-  ["isv.SMS_SIGN_ILLEGAL", { why: "the sender name is not approved" }],
+  ["isv.PARAM_LENGTH_LIMIT", { why: "a variable is too long", permanent: true }],
+  ["isv.PARAM_NOT_SUPPORT_URL", { why: "a variable looks like a URL", permanent: true }],
+  ["isv.PRODUCT_UN_SUBSCRIPT", NOT_ACTIVATED],
+  ["isv.PRODUCT_UNSUBSCRIBE", NOT_ACTIVATED],
+  ["isv.SMS_CONTENT_ILLEGAL", { why: "the content was refused", permanent: true }],
+  ["isv.SMS_SIGN_ILLEGAL", BAD_SENDER],
+  ["isv.SMS_SIGNATURE_ILLEGAL", BAD_SENDER],
   ["isv.SMS_TEMPLATE_ILLEGAL", { why: "the template is not approved" }],
   ["isv.TEMPLATE_MISSING_PARAMETERS", { why: "the template has a variable that was not given" }],
 ]);
@@ -74,7 +87,8 @@ const answer = z.object({ Code: z.string() });
 function variablesOf(alerts: readonly [Alert, ...Alert[]], language: Language): SmsVariables {
   const [{ type, used, limit, resetsAt, runsOutAt, timeZone }] = alerts;
   return {
-    name: namesOf(alerts, language, MAX_VARIABLE_LENGTH),
+    // Alibaba refuses a value that looks like a domain or an IP address.
+    name: namesOf(alerts, language, MAX_VARIABLE_LENGTH).replaceAll(".", "_"),
     event: eventName(type, language),
     used: String(used ?? "-"),
     limit: String(limit ?? "-"),

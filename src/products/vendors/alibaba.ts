@@ -48,6 +48,9 @@ const ERRORS: CodeTable = {
   ServiceUnavailable: means.DOWN,
 };
 
+/** Residence permits and permanent residents' cards. Alibaba may not cover them, and another vendor may. */
+const NOT_MAINLAND = /^(8[1-3]|9)/;
+
 const bodySchema = z.object({
   Code: vendorCode,
   RequestId: vendorReference,
@@ -78,7 +81,10 @@ export function alibabaIdentity(options: AlibabaOptions): IdentityProvider {
         form: { IdentifyNum: idNumber, Mobile: mobile, ParamType: "normal", UserName: name },
       });
       const response = await send({ ...request, signal });
-      return conclude(response, read(response), [name, idNumber, mobile, credentials]);
+      const reading = read(response);
+      if (NOT_MAINLAND.test(idNumber) && (reading.code === "401" || reading.code === "3"))
+        reading.meaning = means.NOT_THIS_PERSON;
+      return conclude(response, reading, [name, idNumber, mobile, credentials]);
     },
   };
 }

@@ -12,7 +12,7 @@ export type CodeTable = Readonly<Record<string, Meaning>>;
 /** Vendors send the same code as a string in one place and as a number in another. */
 export const vendorCode = z.union([z.string(), z.number().transform(String)]);
 
-/** A reference is never worth losing an answer for. A number past 2^53 was rounded by JSON.parse, so it is dropped. */
+/** A reference is never worth losing an answer for. */
 export const vendorReference = z.union([z.string(), z.int()]).optional().catch(undefined);
 
 /** Only a table's own entries count: "constructor" is a code like any other unknown one. */
@@ -30,6 +30,8 @@ export interface Reading {
   meaning?: Meaning;
   reference?: string | number;
   retryAfterMs?: number;
+  /** Where the billing does not depend on the meaning. */
+  billed?: Billed;
 }
 
 /** The vendors' own rate limits are per second. */
@@ -41,9 +43,10 @@ const DEFAULT_REST_MS = 1_000;
  */
 export function conclude(response: HttpResponse, reading: Reading, secrets: unknown): IdentityAnswer {
   const reference = safeToken(reading.reference, secrets);
-  const details = () => ({ code: safeToken(reading.code, secrets), reference });
+  const details = () => ({ code: safeToken(reading.code, secrets), reference, billed: reading.billed });
   if (!reading.meaning) throw statusFailure(response, details());
-  const [result, billed] = reading.meaning;
+  const [result] = reading.meaning;
+  const billed = reading.billed ?? reading.meaning[1];
   if (result === "match" || result === "mismatch" || result === "not_found") {
     if (!isSuccess(response)) throw statusFailure(response, details());
     return reference === undefined ? { outcome: result, billed } : { outcome: result, billed, reference };
@@ -55,5 +58,8 @@ export function conclude(response: HttpResponse, reading: Reading, secrets: unkn
 /** Refuses, unsent, an input whose elements are not the ones that the vendor's product checks. */
 export function requireElements(mobile: string | undefined, checksMobile: boolean): void {
   if ((mobile !== undefined) === checksMobile) return;
-  throw new ProviderError("unsupported", { code: checksMobile ? "MOBILE_REQUIRED" : "MOBILE_NOT_SUPPORTED" });
+  throw new ProviderError("unsupported", {
+    sent: false,
+    code: checksMobile ? "MOBILE_REQUIRED" : "MOBILE_NOT_SUPPORTED",
+  });
 }

@@ -97,7 +97,6 @@ export function alibabaMarket(options: AlibabaMarketOptions): IdentityProvider {
   const headers: Record<string, string> = { authorization: `APPCODE ${appCode}` };
   if (sendAs !== "query") headers["content-type"] = `${sendAs === "json" ? "application/json" : FORM}; charset=UTF-8`;
 
-  // The gateway deducts a call for every 2xx, whatever it holds.
   const verdicts: CodeTable = Object.fromEntries([
     ...verdict.match.map((value) => [value, ["match", "yes"]]),
     ...verdict.mismatch.map((value) => [value, ["mismatch", "yes"]]),
@@ -125,7 +124,10 @@ export function alibabaMarket(options: AlibabaMarketOptions): IdentityProvider {
       const text = sendAs === "json" ? JSON.stringify(values) : encodeFields(values);
       const target = sendAs === "query" ? { url: `${url}?${text}` } : { url, body: text };
       const response = await send({ method, headers, signal, ...target });
-      const reading = { ...(gatewayError(response) ?? read(response)), reference: response.headers["x-ca-request-id"] };
+      const reference = response.headers["x-ca-request-id"];
+      const reading: Reading = { ...(gatewayError(response) ?? read(response)), reference };
+      // The id shows that the gateway answered, and it deducts a call exactly when the status is 200.
+      if (reference) reading.billed = response.status === 200 ? "yes" : "no";
       return conclude(response, reading, [name, idNumber, mobile, appCode]);
     },
   };

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type HttpProviderOptions, type IdentityAnswer, type IdentityInput, ProviderError } from "../../index.js";
-import { type FailureLog, personOf, type Reply } from "../protocol.js";
+import { personOf, type Reply, type Trouble } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const key = "example-json-key";
 
-const TROUBLES: Record<FailureLog, Reply> = {
+const TROUBLES: Record<Trouble, Reply> = {
   busy: { body: { error: "busy" } },
   unknown: { body: { outcome: "undecided" } },
   throttled: { status: 429, body: { error: "throttled" } },

@@ -30,6 +30,12 @@ it("sends the template's variables to the contact, in the router's language", as
   expectNoSecret(channel);
 });
 
+it("sends no name that looks like a domain or an address", async () => {
+  const { sent, channel } = await open();
+  for (const name of ["shop.example.com", "10.0.0.1"]) await channel.send(alertOf({ name }));
+  expect(sent().map(({ name }) => name)).toEqual(["shop_example_com", "10_0_0_1"]);
+});
+
 it("fills another template, and cuts each variable to 35 characters", async () => {
   const { sent, channel } = await open({ templateParams: ({ event }, alert) => ({ what: event, who: alert.name }) });
   await channel.send(alertOf({ name: "𠮷".repeat(40), contact: { mobile: "+852 5123 4567" } }));
@@ -68,6 +74,13 @@ it.each([
   ["isv.BUSINESS_LIMIT_CONTROL", "to this number", { retryAfterMs: undefined }],
   ["isv.DAY_LIMIT_CONTROL", "cap", { retryAfterMs: 3_600_000 }],
   ["isv.MOBILE_NUMBER_ILLEGAL", "not valid", { permanent: true }],
+  ["isv.PARAM_NOT_SUPPORT_URL", "like a URL", { permanent: true }],
+  ["isv.BLACK_KEY_CONTROL_LIMIT", "forbidden word", { permanent: true }],
+  ["isv.PARAM_LENGTH_LIMIT", "too long", { permanent: true }],
+  ["isv.SMS_CONTENT_ILLEGAL", "content", { permanent: true }],
+  ["isv.PRODUCT_UN_SUBSCRIPT", "not activated", {}],
+  ["isv.SMS_SIGNATURE_ILLEGAL", "sender name", {}],
+  ["isv.INVALID_JSON_PARAM", "malformed", {}],
   ["Throttling.User", "too many requests", { retryAfterMs: 5000 }],
   ["isv.NEW_CODE", "code isv.NEW_CODE", {}],
   [`Bad.${SMS.accessKeyId}`, "(HTTP 200)", {}],

@@ -93,6 +93,7 @@ const RULES: Rule[] = [
   reports("an HTML page", "html", MAYBE),
   reports("an empty body", "empty", MAYBE),
   reports("an empty JSON object", { body: {} }, MAYBE),
+  reports("a 500", 500, MAYBE),
   reports("a 500 that echoes the key and the person", "echo", { kind: "unavailable" }),
   reports("a connection reset after the request", "reset", MAYBE),
   reports("a redirect", { status: 307, headers: { location: "/" } }, { kind: "unavailable" }),

@@ -276,6 +276,7 @@ describe("proxies", () => {
 });
 
 test("a name that does not resolve holds one thread, and other names still resolve", async () => {
+  const { url } = await serve((_, response) => response.end("ok"));
   // Node runs two lookups at a time, and queues the rest.
   const blocked = [];
   const lookup = vi.spyOn(dns, "lookup").mockImplementation((name, { all }, callback) => {
@@ -283,8 +284,6 @@ test("a name that does not resolve holds one thread, and other names still resol
     else setImmediate(callback, null, all ? [{ address: "127.0.0.1", family: 4 }] : "127.0.0.1", 4);
   });
   onTestFinished(() => lookup.mockRestore());
-  const { url } = await serve((_, response) => response.end("ok"));
-  lookup.mockClear();
   vi.stubEnv("no_proxy", "*");
   const stuck = Array.from({ length: 20 }, () => failure(url.replace("127.0.0.1", "stuck.test")));
   await vi.waitUntil(() => blocked.length);

@@ -1,15 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import {
-  type Admin,
-  createAdmin,
-  createVerifier,
-  migrate,
-  schemaState,
-  type Verifier,
-  type VerifierOptions,
-} from "../index.js";
+import type { Admin, Verifier, VerifierOptions } from "../index.js";
 import { Mistake, messageOf } from "./failure.js";
 import { note } from "./text.js";
 
@@ -22,6 +14,9 @@ export interface Globals {
 
 export const CONFIG_FILE = "verimux.config.mjs";
 export const DEFAULT_DATABASE = "file:./verimux.db";
+
+/** Loaded when a command runs, which keeps `--help` fast. */
+export const library = () => import("../index.js");
 
 const quiet = () => {};
 const warn = (_fields: object, message: string) => note(`verimux: ${message}`);
@@ -64,6 +59,7 @@ export function requireDatabase(database?: string): void {
 
 /** For a command that may be the first thing done to a database. It never upgrades one that others may be using. */
 export async function createIfEmpty({ database }: Globals): Promise<void> {
+  const { schemaState, migrate } = await library();
   if ((await schemaState({ database })).version > 0) return;
   await migrate({ database });
   note(`Created a new, empty database at ${describeDatabase(database)}.`);
@@ -80,6 +76,7 @@ async function closing<Service extends Admin, T>(service: Service, work: (servic
 /** Runs `work` on the database alone. */
 export async function withAdmin<T>({ database }: Globals, work: (admin: Admin) => Promise<T>): Promise<T> {
   requireDatabase(database);
+  const { createAdmin } = await library();
   return closing(await createAdmin({ database, migrate: "check", logger }), work);
 }
 
@@ -100,5 +97,6 @@ export async function withVerifier<T>(options: Globals, work: (verifier: Verifie
   const config = await loadConfig(options);
   const database = options.database ?? config.database;
   if (typeof (database ?? "") === "string") requireDatabase(database);
+  const { createVerifier } = await library();
   return closing(await createVerifier({ logger, ...config, database, migrate: "check", jobs: false }), work);
 }

@@ -1,14 +1,8 @@
-import Table from "cli-table3";
+import stringWidth from "string-width";
 import type { Globals } from "./context.js";
-import { number, say, sayJson, visible } from "./text.js";
+import { number, say, sayAll, sayJson, visible } from "./text.js";
 
 export type Shown = string | number | boolean | Date | null | undefined;
-
-/** The library's layout takes time by the square of the rows, so a long table is drawn in pages. */
-const PAGE_ROWS = 100;
-const BORDERS = "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid";
-const chars = Object.fromEntries([...BORDERS.split(" "), "right", "right-mid", "middle"].map((part) => [part, ""]));
-const style = { head: [], border: [], compact: true, "padding-left": 0, "padding-right": 2 };
 
 let clock: Intl.DateTimeFormat | undefined;
 
@@ -24,20 +18,40 @@ export function show(value: Shown): string {
 
 export const percent = (fraction: number) => `${Number((fraction * 100).toFixed(1))}%`;
 
+/** Measuring is slow, so it is kept for text that is neither ASCII nor common Chinese. */
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  return /^[ -~\u4e00-\u9fff]*$/.test(text) ? 2 * text.length - text.replace(/[^ -~]/g, "").length : stringWidth(text);
+}
+
 /** Plain columns, one line a row, so that `grep` works on them. `empty` is said if there are no rows. */
 export function sayTable(head: string[], rows: Shown[][], empty = ""): void {
-  if (rows.length === 0) say(empty);
-  const colAligns = head.map((_, column) => (rows.some((row) => typeof row[column] === "number") ? "right" : "left"));
-  for (let start = 0; start < rows.length; start += PAGE_ROWS) {
-    const table = new Table({ head: head.map((title) => title.toUpperCase()), chars, style, colAligns });
-    table.push(...rows.slice(start, start + PAGE_ROWS).map((row) => row.map((value) => visible(show(value)))));
-    const lines = table.toString().split("\n");
-    say(...(start > 0 ? [""] : []), ...lines.map((line) => line.trimEnd()));
+  if (rows.length === 0) {
+    say(empty);
+    return;
   }
+  const titles = head.length > 0 ? [head.map((title) => title.toUpperCase())] : [];
+  const texts = [...titles, ...rows.map((row) => row.map((value) => visible(show(value))))];
+  const columns = (rows[0] ?? []).map((_, column) => ({
+    width: texts.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 0),
+    isRight: head.length > 0 && rows.some((row) => typeof row[column] === "number"),
+  }));
+  const padded = (row: string[]) =>
+    columns.map(({ width, isRight }, column) => {
+      const text = row[column] ?? "";
+      const padding = " ".repeat(width - widthOf(text));
+      return isRight ? padding + text : text + padding;
+    });
+  sayAll(texts.map((row) => padded(row).join("  ").trimEnd()));
+}
+
+/** A table, or with `--csv` the same as CSV. */
+export async function sayTableOrCsv({ csv }: { csv?: boolean }, head: string[], rows: Shown[][], empty: string) {
+  if (!csv) return sayTable(head, rows, empty);
+  const { toCsv } = await import("./files/csv.js");
+  process.stdout.write(toCsv([head, ...rows]));
 }
 
 /** Prints `value` as JSON if that was asked for, and otherwise lets `readable` print it. */
-export function present(options: Globals, value: unknown, readable: () => void): void {
-  if (options.json) sayJson(value);
-  else readable();
-}
+export const present = <T>(options: Globals, value: unknown, readable: () => T) =>
+  options.json ? sayJson(value) : readable();

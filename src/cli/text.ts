@@ -13,7 +13,10 @@ export const visibleLines = (text: string) => text.replace(/[^\t\r\n]+/g, visibl
 const toLines = (lines: readonly string[]) => lines.map((line) => `${visible(line)}\n`).join("");
 
 /** Lines of the result, on standard output. */
-export const say = (...lines: string[]) => void process.stdout.write(toLines(lines));
+export const say = (...lines: string[]) => sayAll(lines);
+
+/** The same, for more lines than a call can have arguments. */
+export const sayAll = (lines: readonly string[]) => void process.stdout.write(toLines(lines));
 
 /** Remarks beside the result, on standard error. */
 export const note = (...lines: string[]) => void process.stderr.write(toLines(lines));
@@ -21,7 +24,8 @@ export const note = (...lines: string[]) => void process.stderr.write(toLines(li
 export const sayJson = (value: unknown) =>
   void process.stdout.write(`${visibleLines(JSON.stringify(value, null, 2))}\n`);
 
-export const number = (value: number) => String(value).replace(/(?<=^-?\d+)(?=(\d{3})+$)/g, ",");
+export const number = (value: number) =>
+  String(value).replace(/^-?\d{4,}$/, (text) => text.replace(/\B(?=(\d{3})+$)/g, ","));
 
 export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -54,3 +58,9 @@ export function nearest(typed: string, names: Iterable<string>): string | undefi
   }
   return best;
 }
+
+/** A field's column, such as `daily_limit`. */
+export const columnOf = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+/** A field's or an option's flag, such as `--daily-limit`. */
+export const flagOf = (field: string) => `--${columnOf(field).replaceAll("_", "-")}`;

@@ -1,8 +1,11 @@
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readCell } from "../../src/cli/files/cells.js";
 import { toCsv, unguard } from "../../src/cli/files/csv.js";
+import { readCell } from "../../src/cli/rows/values.js";
+import { ROW_FIELDS } from "../../src/fields/index.js";
+
+const fieldOf = (kind) => [...ROW_FIELDS.source, ...ROW_FIELDS.provider].find((field) => field.kind === kind);
 
 test.each([
   [
@@ -18,10 +21,10 @@ test.each([
   ["price", ["0.3", "¥0.3", "0,3", "0.3元", 0.1 + 0.2, "3e-1", ".3"], "0.3"],
   ["price", [1e-7], "0.0000001"],
   ["phone", [13_800_000_000, "13800000000.0", "１３８００００００００"], "13800000000"],
-  ["word", ["Round Robin", "ROUND_ROBIN"], "round-robin"],
+  ["choice", ["Round Robin", "ROUND_ROBIN"], "round-robin"],
   ["text", ["none"], "none"],
 ])("a %s cell such as %j is %j", (kind, cells, value) => {
-  expect(cells.map((cell) => readCell({ kind }, cell))).toEqual(cells.map(() => value));
+  expect(cells.map((cell) => readCell(fieldOf(kind), cell))).toEqual(cells.map(() => value));
 });
 
 test.each([
@@ -36,7 +39,7 @@ test.each([
   ["phone", "1.38E+10", "loses digits"],
   ["weights", { A: 1 }, "single value"],
 ])("a %s cell of %j is refused", (kind, cell, cause) => {
-  expect(() => readCell({ kind }, cell)).toThrow(cause);
+  expect(() => readCell(fieldOf(kind), cell)).toThrow(cause);
 });
 
 test("any text comes back from CSV as it was, and is never a formula", () => {

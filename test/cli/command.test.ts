@@ -15,7 +15,7 @@ describe("setting up", () => {
     expect(help.code).toBe(0);
     expect(help.out).toContain("Exit codes");
     expect(help.err).toContain("commander");
-    expect(help.err).not.toMatch(/zod|prisma|csv-parse|cli-table3/);
+    expect(help.err).not.toMatch(/zod|prisma|csv-parse|hucre/);
     expect(await workplace().run("sorces")).toMatchObject({ code: 2, err: expect.stringContaining("sources?") });
   });
 

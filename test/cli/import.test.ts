@@ -42,7 +42,7 @@ describe("the same sources", () => {
     expect((await run("sources", "import", "in.xlsx")).code).toBe(0);
     expect(await admin.sources.list()).toMatchObject(SOURCES);
 
-    const full = data.with(4, rows[1].with(4, share(1)));
+    const full = data.with(4, rows[1].with(4, 1));
     await writeWorkbook(["One", "Two"].map((sheet) => ({ sheet, data: full }))).toFile(path("two.xlsx"));
     expect((await run("sources", "import", "two.xlsx")).err).toContain('"One", "Two". Name one with --sheet');
     expect((await run("sources", "import", "two.xlsx", "--sheet", "Two")).err).toMatch(/row 5, .* 100% or 1%/);

@@ -1,6 +1,8 @@
+import { type Command, Option } from "commander";
 import type { AlertType, Delivery } from "../../index.js";
 import { type Globals, withAdmin, withVerifier } from "../context.js";
 import { EXIT, Mistake } from "../failure.js";
+import { action, addCommand, whole, withRowFilters } from "../options.js";
 import { present, sayTable, show } from "../output.js";
 import { checkNames } from "../rows/table.js";
 import { count, say } from "../text.js";
@@ -15,7 +17,7 @@ function describeDelivery({ channel, state, attempts, lastError, nextAttemptAt }
   return `  ${channel}: ${state}${trouble}${nextAttemptAt ? ` (next at ${show(nextAttemptAt)})` : ""}`;
 }
 
-export function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number }): Promise<void> {
+function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number }): Promise<void> {
   const { type, limit, offset, source, provider } = options;
   const scope = source !== undefined ? "source" : provider !== undefined ? "provider" : undefined;
   return withAdmin(options, async (admin) => {
@@ -31,7 +33,7 @@ export function list(options: AlertOptions & { type?: AlertType; limit: number; 
   });
 }
 
-export async function retry(options: Globals, id: string, channel?: string): Promise<void> {
+async function retry(options: Globals, id: string, channel?: string): Promise<void> {
   const channels = await withAdmin(options, (admin) => admin.alerts.retry(id, channel));
   if (channels.length === 0) throw new Mistake("NOT_FOUND", "No process has had a channel to send it through.");
   present(options, channels, () =>
@@ -39,10 +41,7 @@ export async function retry(options: Globals, id: string, channel?: string): Pro
   );
 }
 
-export async function test(
-  options: AlertOptions & { mobile?: string; email?: string },
-  channel?: string,
-): Promise<void> {
+async function test(options: AlertOptions & { mobile?: string; email?: string }, channel?: string): Promise<void> {
   const { source, provider, mobile, email } = options;
   const results = await withVerifier(options, ({ alerts }) =>
     alerts.test(channel, { source, provider, contact: { mobile, email } }),
@@ -51,4 +50,23 @@ export async function test(
   if (results.some(({ ok }) => !ok)) process.exitCode = EXIT.failed;
   const cells = results.map(({ channel, ok, error }) => [channel, ok ? "sent" : `failed: ${error}`]);
   present(options, results, () => sayTable(["channel", "result"], cells));
+}
+
+export function addAlertCommands(program: Command): void {
+  const group = addCommand(program, "alerts", "list alerts, send one again, or test a channel");
+  addCommand(group, "list", "alerts and their delivery, newest first (the default)", true)
+    .option("--type <type>", "such as threshold, exhausted or provider_down")
+    .option("--source <name>", "only this source's")
+    .addOption(new Option("--provider <name>", "only this provider's").conflicts("source"))
+    .option("--limit <count>", "how many", whole(1, 500), 50)
+    .option("--offset <count>", "skip this many", whole(0, 1e9))
+    .action(action(list));
+  addCommand(group, "retry <id> [channel]", "send an alert again").action(action(retry));
+  withRowFilters(
+    addCommand(group, "test [channel]", "send a test alert through one channel, or all"),
+    "to the contact of",
+  )
+    .option("--mobile <number>", "to this mobile")
+    .option("--email <address>", "to this address")
+    .action(action(test));
 }

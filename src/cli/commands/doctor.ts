@@ -1,7 +1,9 @@
-import { type Admin, type ProviderRow, type SourceRow, schemaState, type VerifierOptions } from "../../index.js";
+import type { Command } from "commander";
+import type { Admin, ProviderRow, SourceRow, VerifierOptions } from "../../index.js";
 import {
   describeDatabase,
   type Globals,
+  library,
   loadConfig,
   requireDatabase,
   urlOf,
@@ -9,10 +11,10 @@ import {
   withVerifier,
 } from "../context.js";
 import { EXIT, Mistake, messageOf } from "../failure.js";
+import { action, addCommand } from "../options.js";
 import { present } from "../output.js";
-import { columnOf } from "../rows/fields.js";
-import { providersOf, stranded } from "../rows/table.js";
-import { count, quote, say, some } from "../text.js";
+import { providersOf, withoutProvider } from "../rows/table.js";
+import { columnOf, count, quote, say, some } from "../text.js";
 
 interface Finding {
   check: "database" | "schema" | "rows" | "adapters" | "channels";
@@ -33,11 +35,13 @@ async function checkDatabase(database: string | undefined, all: Finding[]): Prom
   const [connection, schema] = [findingsOf("database", all), findingsOf("schema", all)];
   try {
     requireDatabase(database);
+    const { schemaState } = await library();
     const { database: kind, version, latest } = await schemaState({ database });
     connection.ok(`${kind}, at ${describeDatabase(database)}`);
-    if (version === latest) schema.ok(`Version ${version}, the latest`);
+    if (version >= latest)
+      schema.ok(`Version ${version}, ${version > latest ? "of a newer release, and compatible" : "the latest"}`);
     else schema.fail(`Version ${version}, and this release needs ${latest}. Run "verimux migrate".`);
-    return version === latest;
+    return version >= latest;
   } catch (error) {
     connection.fail(messageOf(error));
     return false;
@@ -53,7 +57,7 @@ async function checkRows(admin: Admin, sources: SourceRow[], providers: Provider
     issues.map(({ field, message }) => `${quote(name)} has an invalid ${columnOf(field)}: ${message}`),
   );
   some(faults, 20).forEach(fail);
-  const cutOff = stranded(sources, providers);
+  const cutOff = withoutProvider(sources, providers);
   if (cutOff.length > 0) fail(`Open, but with no open provider: ${names(cutOff)}`);
   const usage = await admin.usage.all();
   for (const [kind, rows] of Object.entries(usage)) {
@@ -119,7 +123,7 @@ async function examine(options: Globals, all: Finding[]): Promise<void> {
   });
 }
 
-export async function doctor(options: Globals): Promise<void> {
+async function doctor(options: Globals): Promise<void> {
   const checks: Finding[] = [];
   await examine(options, checks);
   const ok = checks.every(({ status }) => status !== "fail");
@@ -127,4 +131,8 @@ export async function doctor(options: Globals): Promise<void> {
   present(options, { ok, checks }, () =>
     say(...checks.map(({ check, status, message }) => `${status.padEnd(6)}${check.padEnd(10)}${message}`)),
   );
+}
+
+export function addDoctorCommand(program: Command): void {
+  addCommand(program, "doctor", "check the database, schema, rows, adapters and channels").action(action(doctor));
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
-import { migrate, migrationSql, schemaState } from "../../index.js";
+import { type Command, Option } from "commander";
 import {
   CONFIG_FILE,
   createIfEmpty,
@@ -8,10 +8,12 @@ import {
   describeDatabase,
   type Globals,
   isMissing,
+  library,
   requireDatabase,
   urlOf,
 } from "../context.js";
 import { EXIT } from "../failure.js";
+import { action, addCommand, whole } from "../options.js";
 import { present } from "../output.js";
 import { note, say } from "../text.js";
 
@@ -54,7 +56,7 @@ DINGTALK_URL=
 DINGTALK_SECRET=
 `;
 
-export async function init(options: Globals): Promise<void> {
+async function init(options: Globals): Promise<void> {
   const { config = CONFIG_FILE } = options;
   const url = urlOf(options.database);
   await createIfEmpty(options);
@@ -85,11 +87,12 @@ interface MigrateOptions extends Globals {
   from?: number;
 }
 
-export async function migrateTables(options: MigrateOptions): Promise<void> {
+async function migrateTables(options: MigrateOptions): Promise<void> {
   const { database, check } = options;
+  const { migrate, migrationSql, schemaState } = await library();
   if (options.sql) {
     const sql = await migrationSql({ database, from: options.from ?? (isMissing(database) ? 0 : undefined) });
-    return present(options, { sql }, () => (sql ? process.stdout.write(sql) : note("There is nothing to do.")));
+    return present(options, { sql }, () => (sql ? void process.stdout.write(sql) : note("There is nothing to do.")));
   }
   if (check) requireDatabase(database);
   const before = await schemaState({ database });
@@ -101,4 +104,17 @@ export async function migrateTables(options: MigrateOptions): Promise<void> {
     else if (before.version === state.version) say(`${where} is up to date, at version ${state.version}.`);
     else say(`Migrated ${where} from version ${before.version} to ${state.version}.`);
   });
+}
+
+export function addSetupCommands(program: Command): void {
+  addCommand(program, "init", "write a configuration file and .env, and create the tables").action(action(init));
+  addCommand(program, "migrate", "create or upgrade the tables")
+    .option("--sql", "print the SQL, and run none")
+    .addOption(new Option("--check", "change nothing; fail if the tables are not up to date").conflicts("sql"))
+    .addOption(
+      new Option("--from <version>", "print the SQL from this version on, without connecting")
+        .argParser(whole(0, 10_000))
+        .implies({ sql: true }),
+    )
+    .action(action(migrateTables));
 }

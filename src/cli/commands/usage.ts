@@ -1,10 +1,10 @@
-import type { Adjustment, ProviderUsage, ReportOptions, ReportRow, SourceUsage } from "../../index.js";
+import { Argument, type Command } from "commander";
+import type { Adjustment, ProviderUsage, SourceUsage } from "../../index.js";
 import { type Globals, withAdmin } from "../context.js";
 import { Mistake } from "../failure.js";
-import { toCsv } from "../files/csv.js";
-import { percent, present, type Shown, sayTable } from "../output.js";
-import { columnOf, type Scope } from "../rows/fields.js";
-import { checkNames, existingRow } from "../rows/table.js";
+import { action, addCommand, whole, withAuthor, withRowFilters } from "../options.js";
+import { percent, present, sayTable } from "../output.js";
+import { existingRow, type Scope } from "../rows/table.js";
 import { number, quote, say } from "../text.js";
 
 type Named = Partial<Record<Scope, string>>;
@@ -26,7 +26,7 @@ export function sayUsage(scope: Scope, rows: ({ name: string } & SourceUsage & P
   sayTable(head, cells, `There are no ${scope}s yet.`);
 }
 
-export function showUsage(options: Globals & Named): Promise<void> {
+function showUsage(options: Globals & Named): Promise<void> {
   return withAdmin(options, async (admin) => {
     const { source, provider } = options;
     if (source !== undefined && provider !== undefined) {
@@ -47,7 +47,7 @@ export function showUsage(options: Globals & Named): Promise<void> {
   });
 }
 
-export function adjust(options: Globals & Adjustment, scope: Scope, name: string): Promise<void> {
+function adjust(options: Globals & Adjustment, scope: Scope, name: string): Promise<void> {
   const { delta, day, reason, by } = options;
   return withAdmin(options, async (admin) => {
     await existingRow(admin, scope, name);
@@ -57,32 +57,14 @@ export function adjust(options: Globals & Adjustment, scope: Scope, name: string
   });
 }
 
-const DIMENSIONS = ["day", "source", "provider"] as const;
-
-/** Costs are exact decimal strings, so they stay text. */
-function figuresOf({ calls, billed, maybeBilled, failures, cost, maybeCost, ...row }: Partial<ReportRow>) {
-  const { latencyMs, counted, unrecorded } = row;
-  const [p50Ms, p95Ms, p99Ms] = [latencyMs?.p50, latencyMs?.p95, latencyMs?.p99];
-  return { calls, billed, maybeBilled, failures, cost, maybeCost, p50Ms, p95Ms, p99Ms, counted, unrecorded };
-}
-
-export function report(options: Globals & Omit<ReportOptions, "by"> & { by: string; csv?: boolean }): Promise<void> {
-  const { from, to, source, provider } = options;
-  const words = options.by === "none" ? [] : options.by.toLowerCase().split(/[\s,，]+/);
-  const by = [...new Set(words.filter(Boolean))].map((word) => {
-    const dimension = DIMENSIONS.find((name) => name === word);
-    if (dimension) return dimension;
-    throw new Mistake("USAGE", `--by takes day, source and provider, or none, and not ${quote(word)}.`);
-  });
-  return withAdmin(options, async (admin) => {
-    const rows = await admin.usage.report({ from, to, by, source, provider });
-    // Removed rows are still in reports, so a name is in doubt only if nothing is found.
-    if (rows.length === 0) await checkNames(admin, options);
-    present(options, rows, () => {
-      const head = [...by, ...Object.keys(figuresOf({}))].map(columnOf);
-      const cells = rows.map((row): Shown[] => [...by.map((name) => row[name]), ...Object.values(figuresOf(row))]);
-      if (options.csv) process.stdout.write(toCsv([head, ...cells]));
-      else sayTable(head, cells, "There were no calls on those days.");
-    });
-  });
+export function addUsageCommands(program: Command): void {
+  const group = addCommand(program, "usage", "calls used against each limit");
+  withRowFilters(addCommand(group, "show", "show the counters (the default)", true), "only").action(action(showUsage));
+  withAuthor(addCommand(group, "adjust", "correct a counter, as after a vendor's bill"))
+    .addArgument(new Argument("<scope>", "whose counter").choices(["source", "provider"]))
+    .argument("<name>", "the row's name")
+    .requiredOption("--delta <units>", "units to add; negative to take some away", whole(-1e12, 1e12))
+    .option("--day <date>", "such as 2027-01-31 (default: today)")
+    .option("--reason <text>", "why, for the history")
+    .action(action(adjust));
 }

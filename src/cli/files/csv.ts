@@ -9,9 +9,11 @@ const FORMULA = /^[\s']*[=+\-@＝＋－＠]/;
 
 const guard = (text: string) => (FORMULA.test(text) ? `'${text}` : text);
 
-/** Undoes the guard of an exported cell. */
-export const unguard = (cell: Cell) =>
-  typeof cell === "string" && cell.startsWith("'") && FORMULA.test(cell) ? cell.slice(1) : cell;
+/** Undoes what keeps an exported cell text: our guard, or the `="..."` of other programs. */
+export function unguard(cell: string): string {
+  if (cell.startsWith("'")) return FORMULA.test(cell) ? cell.slice(1) : cell;
+  return cell.startsWith("=") ? cell.replace(/^="([^"]*)"$/, "$1") : cell;
+}
 
 function cellText(cell: Cell): string {
   const text = textOf(cell);

@@ -1,23 +1,30 @@
 import { pipeline } from "node:stream";
-import { text as readText } from "node:stream/consumers";
 import { CsvError, parse } from "csv-parse";
 import { parse as parseNow } from "csv-parse/sync";
-import type { Cell } from "./cells.js";
-import { badFile, decode, type Input, readWhole } from "./input.js";
+import { quote } from "../text.js";
+import { isBlank } from "./cells.js";
+import { unguard } from "./csv.js";
+import { type Grid, type GridRow, TOP_ROWS } from "./grid.js";
+import { badFile, decode, type Input, notText, readWhole } from "./input.js";
+import { parseInWorker } from "./worker.js";
 
 // No message here repeats a parser's own, since those quote the file, and the file may be about people.
 
-/** One way to see a file as rows of cells: a sheet of a workbook, or text split at one separator. */
-export interface Grid {
-  format: "csv" | "xlsx" | "json";
+export interface FileOptions {
+  encoding: string;
   sheet?: string;
-  /** The first rows, among which the header must be. */
-  top: Cell[][];
-  rows(): AsyncIterable<Cell[]> | Iterable<Cell[]>;
 }
 
-export const TOP_ROWS = 50;
+/** Every way in which a file might be a table. `unread` are the names of hidden sheets. */
+export interface Grids {
+  grids: Grid[];
+  unread?: string[];
+}
+
 const TOP_CHARACTERS = 32_768;
+const [SHEET_ROWS, SHEET_COLUMNS] = [1_048_576, 16_384];
+/** Read beyond the header's, so that cells which have no header can be told of. */
+const SPARE_COLUMNS = 4;
 const DELIMITERS = [",", ";", "\t", "|", "，"];
 const CSV = {
   record_delimiter: ["\r\n", "\n", "\r"],
@@ -27,18 +34,38 @@ const CSV = {
   max_record_size: 2 ** 21,
 };
 
-async function csvGrids(input: Input, encoding: string): Promise<Grid[]> {
-  let start = "";
-  for await (const text of decode(input, encoding)) {
-    start += text;
-    if (start.length > TOP_CHARACTERS) break;
-  }
+/** What is often sent in place of a table, by how its bytes or its text start. */
+const OTHER_FORMATS: [RegExp, string][] = [
+  [/^\xd0\xcf.\xe0/, "an old .xls or WPS .et workbook, or has a password"],
+  [/^%PDF-/, "a PDF"],
+  [
+    /^(\xef\xbb\xbf)?\s*(<(\?xml|!doctype|!--|html|head|meta|style|body|div|table|workbook)|mime-version:)/i,
+    "a web page or XML (HTML named .xls, as some systems export it)",
+  ],
+];
+
+function refuseOtherFormats(name: string, start: string): void {
+  const other = OTHER_FORMATS.find(([pattern]) => pattern.test(start));
+  if (other) throw badFile(`${name} is ${other[1]}. Open it, and save it as plain .xlsx or CSV.`);
+}
+
+function csvRow(cells: string[], index: number): GridRow | undefined {
+  return cells.every(isBlank) ? undefined : { row: index + 1, cells: cells.map(unguard) };
+}
+
+function csvGrids(input: Input, encoding: string, start: string): Grid[] {
   return DELIMITERS.map((delimiter) => ({
     format: "csv",
-    top: parseNow(start, { ...CSV, delimiter, to: TOP_ROWS, skip_records_with_error: true }),
+    top: parseNow(start, { ...CSV, delimiter, to: TOP_ROWS, skip_records_with_error: true }).flatMap(
+      (cells, index) => csvRow(cells, index) ?? [],
+    ),
     async *rows() {
+      let index = 0;
       try {
-        yield* pipeline(decode(input, encoding), parse({ ...CSV, delimiter }), () => {});
+        for await (const cells of pipeline(decode(input, encoding), parse({ ...CSV, delimiter }), () => {})) {
+          const row = csvRow(cells, index++);
+          if (row) yield row;
+        }
       } catch (error) {
         if (!(error instanceof CsvError)) throw error;
         const fault = error.code === "CSV_MAX_RECORD_SIZE" ? "is over 2 MB, or has" : "has";
@@ -50,49 +77,59 @@ async function csvGrids(input: Input, encoding: string): Promise<Grid[]> {
   }));
 }
 
-async function workbookGrids(input: Input): Promise<Grid[]> {
-  const { readSheets } = await import("./workbook.js");
-  const sheets = await readSheets(input);
-  return sheets.map(({ sheet, data }) => ({ format: "xlsx", sheet, top: data.slice(0, TOP_ROWS), rows: () => data }));
+/** Reads the top of each sheet, and later the chosen one as wide as its header: stray cells then cost nothing. */
+async function workbookGrids(input: Input, wanted: string | undefined): Promise<Grids> {
+  const file = { name: input.name, bytes: await readWhole(input) };
+  const read = (sheet: string | undefined, rows: number, columns: number) =>
+    parseInWorker("xlsx", { ...file, sheet, rows, columns: Math.min(columns, SHEET_COLUMNS) });
+  const { names, tables } = await read(wanted, TOP_ROWS, SHEET_COLUMNS);
+  if (wanted !== undefined && tables.length === 0) {
+    throw badFile(`${input.name} has no such sheet. Its sheets: ${names.map(({ name }) => quote(name)).join(", ")}.`);
+  }
+  const grids = tables.map(({ sheet, rows: top, hiddenColumns, strikesByRule }): Grid => {
+    let whole: ReturnType<typeof read> | undefined;
+    async function* rows(columns: number) {
+      if (strikesByRule) {
+        throw badFile(`${input.name} has a conditional format that strikes cells through. Delete those rows and it.`);
+      }
+      whole ??= read(sheet, SHEET_ROWS, columns + SPARE_COLUMNS);
+      yield* (await whole).tables[0]?.rows ?? [];
+    }
+    return { format: "xlsx", sheet, hiddenColumns, top, rows };
+  });
+  return { grids, unread: names.flatMap(({ name, hidden }) => (hidden && wanted === undefined ? name : [])) };
 }
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 async function jsonGrid(input: Input, encoding: string): Promise<Grid> {
-  const bytes = await readWhole(input.name, input.chunks());
-  const text = await readText(decode({ ...input, chunks: () => [bytes] }, encoding));
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    const position = /at position (\d+)/.exec(String(error))?.[1];
-    const where = position ? ` at line ${text.slice(0, Number(position)).split("\n").length}` : "";
-    throw badFile(`${input.name} is not valid JSON${where}. It must be one list, with no comments or trailing commas.`);
+  const { keys, items } = await parseInWorker("json", { name: input.name, bytes: await readWhole(input), encoding });
+  const columns = new Map(keys.map((key, column) => [key, column]));
+  function* rows() {
+    for (const [index, item] of items.entries()) {
+      const cells = [];
+      for (const key in item) cells[columns.get(key) ?? 0] = item[key];
+      if (!cells.every(isBlank)) yield { row: index + 1, cells };
+    }
   }
-  // Tools often wrap the list, as in { "sources": [...] }.
-  const lists = (isRecord(value) ? Object.values(value) : [value]).filter(Array.isArray);
-  const [items] = lists;
-  if (lists.length !== 1 || !items?.every(isRecord)) {
-    throw badFile(`${input.name} must hold one list of objects, such as [{ "name": "..." }].`);
-  }
-  const keys = [...new Set(items.flatMap(Object.keys))];
-  const rows = items.map((item) => keys.map((key) => (Object.hasOwn(item, key) ? item[key] : undefined)));
-  return { format: "json", top: [keys], rows: () => [keys, ...rows] };
+  return { format: "json", top: [{ row: 0, cells: keys }], rows };
 }
 
-/** Every way in which the file might be a table. */
-export async function gridsOf(input: Input, encoding: string): Promise<Grid[]> {
+export async function gridsOf(input: Input, { encoding, sheet }: FileOptions): Promise<Grids> {
   let start = "";
   for await (const chunk of input.chunks()) {
-    start = chunk.toString("latin1", 0, 256);
+    start = Buffer.from(chunk.subarray(0, 256)).toString("latin1");
     break;
   }
   if (start === "") throw badFile(`${input.name} is empty.`);
-  if (start.startsWith("PK\x03\x04")) return workbookGrids(input);
-  if (start.startsWith("\xd0\xcf\x11\xe0")) {
-    throw badFile(`${input.name} is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV.`);
+  if (start.startsWith("PK\x03\x04")) return workbookGrids(input, sheet);
+  refuseOtherFormats(input.name, start);
+  if (sheet !== undefined) throw badFile(`${input.name} has no such sheet: it is not a workbook.`);
+  let text = "";
+  for await (const piece of decode(input, encoding)) {
+    text += piece;
+    if (text.length > TOP_CHARACTERS) break;
   }
-  const isJson = /\.json$/i.test(input.name) || /^\s*(\[\s*\{|\{\s*")/.test(start);
-  return isJson ? [await jsonGrid(input, encoding)] : csvGrids(input, encoding);
+  refuseOtherFormats(input.name, text);
+  if (/\0.\0/.test(text)) throw notText(input.name, encoding);
+  const isJson = /\.json$/i.test(input.name) || /^\s*(\[\s*\{|\{\s*")/.test(text);
+  return { grids: isJson ? [await jsonGrid(input, encoding)] : csvGrids(input, encoding, text) };
 }

@@ -2,22 +2,26 @@ import { open } from "node:fs/promises";
 import { Mistake } from "../failure.js";
 
 const CHUNK_BYTES = 16_384;
-const MAX_WHOLE_MB = 64;
+export const MAX_WHOLE_MB = 64;
 
 export const badFile = (message: string) => new Mistake("INVALID_FILE", message);
 
 /** A file's bytes, which are the same each time that they are read. */
 export interface Input {
   name: string;
-  chunks(): AsyncIterable<Buffer> | Iterable<Buffer>;
+  chunks(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+}
+
+interface OpenInput extends Input {
+  size: number;
   close(): Promise<void>;
 }
 
 /** For what cannot be read piece by piece. */
-export async function readWhole(name: string, chunks: ReturnType<Input["chunks"]>): Promise<Buffer> {
-  const parts: Buffer[] = [];
+export async function readWhole({ name, chunks }: Input): Promise<Buffer> {
+  const parts: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of chunks) {
+  for await (const chunk of chunks()) {
     size += chunk.length;
     if (size > MAX_WHOLE_MB * 2 ** 20) throw badFile(`${name} is over ${MAX_WHOLE_MB} MB. Save it as a CSV file.`);
     parts.push(chunk);
@@ -25,12 +29,15 @@ export async function readWhole(name: string, chunks: ReturnType<Input["chunks"]
   return Buffer.concat(parts);
 }
 
-async function piped(name: string, stream: AsyncIterable<Buffer>): Promise<Input> {
-  const bytes = await readWhole(name, stream);
-  return { name, chunks: () => [bytes], close: async () => {} };
+async function piped(name: string, stream: AsyncIterable<Buffer>): Promise<OpenInput> {
+  const bytes = await readWhole({ name, chunks: () => stream });
+  function* chunks() {
+    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);
+  }
+  return { name, size: bytes.length, chunks, close: async () => {} };
 }
 
-export async function openInput(name: string): Promise<Input> {
+export async function openInput(name: string): Promise<OpenInput> {
   if (name === "-") return piped("standard input", process.stdin);
   const file = await open(name).catch((error) => {
     throw error.code === "ENOENT" ? new Mistake("NOT_FOUND", `There is no file ${name}.`) : error;
@@ -40,6 +47,7 @@ export async function openInput(name: string): Promise<Input> {
   if (!opened.isFile()) return piped(name, file.createReadStream());
   return {
     name,
+    size: opened.size,
     async *chunks() {
       for (let position = 0; ; position += CHUNK_BYTES) {
         const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
@@ -53,10 +61,19 @@ export async function openInput(name: string): Promise<Input> {
   };
 }
 
+export function notText(name: string, encoding: string): Mistake {
+  const advice = /^utf-?8$/i.test(encoding)
+    ? 'Name its encoding, such as --encoding gbk (Excel on Chinese Windows) or --encoding utf-16le ("Unicode text")'
+    : "Give another --encoding";
+  return badFile(`${name} is not ${encoding} text. ${advice}, or save it as "CSV UTF-8".`);
+}
+
 /** The input as text, piece by piece. Bytes that do not fit the encoding stop it. */
 export async function* decode(input: Input, encoding: string): AsyncGenerator<string> {
   try {
-    const decoder = new TextDecoder(encoding, { fatal: true });
+    // Under GBK's names Node has an older table, which gives private-use codes for rare characters in people's names.
+    const label = new TextDecoder(encoding).encoding === "gbk" ? "gb18030" : encoding;
+    const decoder = new TextDecoder(label, { fatal: true });
     for await (const chunk of input.chunks()) yield decoder.decode(chunk, { stream: true });
     yield decoder.decode();
   } catch (error) {
@@ -65,9 +82,6 @@ export async function* decode(input: Input, encoding: string): AsyncGenerator<st
       throw new Mistake("USAGE", `--encoding ${encoding} is not known. Try utf-8, gbk, gb18030, big5 or utf-16le.`);
     }
     if (code !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
-    throw badFile(
-      `${input.name} is not ${encoding} text. Name its encoding, such as --encoding gbk (Excel on Chinese Windows) ` +
-        'or --encoding utf-16le ("Unicode text"), or save it as "CSV UTF-8".',
-    );
+    throw notText(input.name, encoding);
   }
 }

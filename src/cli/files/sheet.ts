@@ -1,102 +1,133 @@
 import { Mistake } from "../failure.js";
-import { count, quote } from "../text.js";
-import { type Cell, isBlank, textOf } from "./cells.js";
-import { unguard } from "./csv.js";
-import { type Grid, gridsOf, TOP_ROWS } from "./formats.js";
+import { count, note, quote } from "../text.js";
+import { type Cell, isBlank, isNone, textOf } from "./cells.js";
+import { type FileOptions, gridsOf } from "./formats.js";
+import { type Grid, type GridRow, TOP_ROWS } from "./grid.js";
+import { bestHeader, type Column, columnsOf, type Headers, headerRows, keyOf, strayRow, titlesOf } from "./header.js";
 import { badFile, type Input, openInput } from "./input.js";
+import { whyLeftOut } from "./left-out.js";
 
-export interface FileOptions {
-  encoding: string;
-  sheet?: string;
-}
-
-export interface SheetRow {
-  /** As a spreadsheet shows it. In JSON, the first object is row 1. */
-  row: number;
-  cells: Cell[];
+/** What a command looks for in a file. */
+export interface Expected {
+  headers: Headers;
+  /** A header to show to the user whose file has none. */
+  example: string;
+  /** Where a title means different fields in different layouts: the headers of the layout that has these keys. */
+  layoutFor?(keys: string[]): Headers;
+  /** Matches titles that look known, but are about something else. */
+  ignored?: RegExp;
 }
 
 /** A table from a file of any format, from its header down. */
 export interface Sheet {
   name: string;
   format: Grid["format"];
-  /** As written. */
+  bytes: number;
+  /** Each column's header as written. */
   header: string[];
-  /** The rows that hold anything. They can be read more than once. */
-  rows(): AsyncGenerator<SheetRow>;
+  /** Those by which it was read. */
+  headers: Headers;
+  columns: ReadonlyMap<string, Column>;
+  /** The headers that stand for no field. */
+  unknown: string[];
+  /** The text above the header, and that of the notes which `rows` has passed. */
+  notes: Set<string>;
+  /** The reason for each row that `rows` has passed over. */
+  leftOut: Map<number, string>;
+  /** The records. They can be read more than once. */
+  rows(): AsyncGenerator<GridRow>;
 }
 
-/** The field that each header stands for, by the header's `keyOf`. */
-export type Headers = ReadonlyMap<string, string>;
+const MAX_NOTES = 1000;
 
-/** A header without its letter case, spacing, punctuation, or a remark in brackets. */
-export const keyOf = (header: Cell) =>
-  textOf(header)
-    .slice(0, 200)
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/\(.*?\)|[^\p{L}\p{N}]/gu, "");
+const listed = (names: (string | undefined)[]) => names.map((name) => quote(name ?? "")).join(", ");
 
-export const headersOf = (spellings: Record<string, readonly string[]>): Headers =>
-  new Map(Object.entries(spellings).flatMap(([field, names]) => names.map((name) => [keyOf(name), field])));
-
-/** The row with the most known headers, since a title or a line of details above it may hold one too. */
-function bestHeader(grid: Grid, known: Headers) {
-  const scores = grid.top.map((cells) => new Set(cells.map(keyOf).filter((key) => known.has(key))).size);
-  const score = Math.max(0, ...scores);
-  return { grid, score, at: scores.indexOf(score) };
-}
-
-async function sheetOf(input: Input, options: FileOptions, known: Headers, example: string): Promise<Sheet> {
+async function chooseGrid(input: Input, options: FileOptions, { headers, example }: Expected) {
   const { name } = input;
-  const all = await gridsOf(input, options.encoding);
-  const grids = all.filter(({ sheet }) => options.sheet === undefined || sheet === options.sheet);
-  const sheetNames = (list: Grid[]) =>
-    list.flatMap(({ sheet }) => (sheet === undefined ? [] : quote(sheet))).join(", ");
-  if (grids.length === 0) throw badFile(`${name} has no such sheet. Its sheets: ${sheetNames(all) || "none"}.`);
-  const found = grids.map((grid) => bestHeader(grid, known)).sort((a, b) => b.score - a.score);
-  const [best] = found;
+  const { grids, unread = [] } = await gridsOf(input, options);
+  const [best, ...others] = grids.map((grid) => bestHeader(grid, headers)).sort((a, b) => b.score - a.score);
+  const hidden = unread.length > 0 ? ` Hidden sheets are read only if --sheet names them: ${listed(unread)}.` : "";
   if (!best?.score) {
-    throw badFile(`${name} has no header in its first ${TOP_ROWS} rows. It needs column names, such as ${example}.`);
+    throw badFile(
+      `${name} has no header in its first ${TOP_ROWS} rows. It needs column names, such as ${example}.${hidden}`,
+    );
   }
-  const { grid, at } = best;
-  const fitting = found.filter(({ score }) => score >= Math.min(2, best.score)).map((candidate) => candidate.grid);
-  if (grid.format === "xlsx" && fitting.length > 1) {
-    throw new Mistake("USAGE", `${name} has several sheets that fit: ${sheetNames(fitting)}. Name one with --sheet.`);
+  if (best.grid.format !== "xlsx") return best;
+  const sheetsOf = (list: typeof others) => listed(list.map(({ grid }) => grid.sheet));
+  const rivals = others.filter(({ score }) => score >= Math.min(2, best.score));
+  if (rivals.length > 0) {
+    const names = sheetsOf([best, ...rivals]);
+    throw new Mistake("USAGE", `${name} has several sheets that fit: ${names}. Name one with --sheet.`);
   }
-  const isJson = grid.format === "json";
-  const header = (grid.top[at] ?? []).map((cell) => textOf(cell).trim());
-  return {
-    name,
-    format: grid.format,
-    header,
-    async *rows() {
-      let index = -1;
-      for await (const cells of grid.rows()) {
-        if (++index <= at || cells.every(isBlank)) continue;
-        yield isJson ? { row: index, cells } : { row: index + 1, cells: cells.map(unguard) };
-      }
-    },
-  };
+  const filled = others.filter(({ top }) => top.length > 0);
+  if (filled.length > 0 || hidden) {
+    note(`Reading the sheet ${sheetsOf([best])}${filled.length > 0 ? `, and not ${sheetsOf(filled)}` : ""}.${hidden}`);
+  }
+  return best;
 }
 
-/** Opens a CSV, xlsx or JSON file for `work`. `example` shows a header to the user whose file has none. */
+/** Makes faulty each cell that a merge leaves without a value of its own, or with two. */
+function checkMerges(row: GridRow, columns: Column[]): GridRow {
+  const cells = [...row.cells];
+  for (const { index, width } of columns) {
+    const cell = cells[index];
+    const faulty = (fault: string): Cell => ({ text: textOf(cell), fault });
+    const isShared = (row.merged?.[index]?.column ?? index) < index && !isBlank(cell) && !isNone(cell);
+    const beside = cells.slice(index + 1, index + width);
+    if (isShared) cells[index] = faulty("is merged with the column to its left: give each its own value");
+    else if (beside.some((other) => !isBlank(other) && textOf(other) !== textOf(cell))) {
+      cells[index] = faulty("is one of several cells under one merged header: give each column its own header");
+    }
+  }
+  return { ...row, cells };
+}
+
+async function sheetOf(input: Input & { size: number }, options: FileOptions, expected: Expected): Promise<Sheet> {
+  const { name } = input;
+  const { grid, top, at } = await chooseGrid(input, options, expected);
+  const head = headerRows(top, at, expected.headers);
+  const titles = titlesOf(head);
+  const headers = expected.layoutFor?.(titles.flat().map(keyOf)) ?? expected.headers;
+  const { columns, unknown } = columnsOf(name, grid, head, headers, expected.ignored);
+  const read = [...columns.values()];
+  const indexes = read.map(({ index }) => index);
+  const [firstRow = 0, lastRow = 0] = [head[0]?.row, head.at(-1)?.row];
+  const above = top.filter(({ row }) => row < firstRow);
+  const stray = strayRow(above, top[above.length + head.length], read, headers);
+  if (stray && !whyLeftOut(stray, indexes, [])) {
+    throw badFile(`${name} has data in row ${stray.row}, above the header in row ${firstRow}. Keep one table a file.`);
+  }
+  const notes = new Set(
+    [...above, ...head.slice(0, head.indexOf(top[at] as GridRow))].flatMap(({ cells }) => cells.map(textOf)),
+  );
+  const leftOut = new Map<number, string>();
+  async function* rows() {
+    for await (const row of grid.rows(titles.length)) {
+      if (row.row <= lastRow) continue;
+      const reason = grid.format === "json" ? undefined : whyLeftOut(row, indexes, head);
+      if (reason) leftOut.set(row.row, reason);
+      else yield grid.format === "xlsx" ? checkMerges(row, read) : row;
+      if (reason === "a note" && notes.size < MAX_NOTES) notes.add(row.cells.map(textOf).join(" "));
+    }
+  }
+  const header = titles.map((levels) => levels.join(" "));
+  return { name, format: grid.format, bytes: input.size, header, headers, columns, unknown, notes, leftOut, rows };
+}
+
+/** Opens a CSV, xlsx or JSON file for `work`. */
 export async function withSheet<T>(
   path: string,
   options: FileOptions,
-  expected: { headers: Headers; example: string },
+  expected: Expected,
   work: (sheet: Sheet) => Promise<T>,
 ): Promise<T> {
   const input = await openInput(path);
   try {
-    return await work(await sheetOf(input, options, expected.headers, expected.example));
+    return await work(await sheetOf(input, options, expected));
   } finally {
     await input.close();
   }
 }
-
-/** A known header as a message may show it: a filled-in form can have a person's details in the brackets. */
-export const withoutRemark = (title: string) => title.slice(0, 200).replace(/\s*[(（].*?[)）]/g, "");
 
 /** In CSV, a cell too many or too few means that the others may be under the wrong headers. */
 export function shapeFault({ format, header }: Sheet, cells: number): string | undefined {
@@ -105,24 +136,4 @@ export function shapeFault({ format, header }: Sheet, cells: number): string | u
   const hint =
     cells < header.length ? "keep the separator of an empty cell" : "put quotes around a value that holds a separator";
   return `has ${count(cells, "cell")}, and the header has ${header.length}: ${hint}`;
-}
-
-/** Where each field is, and the headers that stand for none. */
-export function columnsOf({ name, header }: Sheet, known: Headers) {
-  const columns = new Map<string, number>();
-  const unknown: string[] = [];
-  for (const [index, title] of header.entries()) {
-    const field = known.get(keyOf(title));
-    if (field === undefined) {
-      if (title) unknown.push(title);
-      continue;
-    }
-    const earlier = header[columns.get(field) ?? -1];
-    if (earlier) {
-      const both = [earlier, title].map(withoutRemark).map(quote).join(" and ");
-      throw badFile(`${name} has two columns for one field: ${both}. Keep one.`);
-    }
-    columns.set(field, index);
-  }
-  return { columns, unknown };
 }

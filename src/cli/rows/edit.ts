@@ -1,33 +1,38 @@
+import { ROW_FIELDS } from "../../fields/index.js";
 import type { Admin, Row } from "../../index.js";
 import { createIfEmpty, withAdmin } from "../context.js";
 import { isVerimuxError, Mistake, messageOf } from "../failure.js";
-import { BadCell, isBlank, readCell } from "../files/cells.js";
+import { isBlank } from "../files/cells.js";
 import { present } from "../output.js";
-import { count, note, quote, say, some } from "../text.js";
-import { FIELDS, flagOf, type Scope } from "./fields.js";
+import { count, flagOf, note, quote, say, some } from "../text.js";
 import {
   differences,
   existingRow,
   HOW_TO_ADD_PROVIDERS,
-  looksOf,
+  looseName,
   providersOf,
   type RowOptions,
-  stranded,
+  type Scope,
   tableOf,
   valuesOf,
+  withoutProvider,
 } from "./table.js";
+import { BadCell, readCell } from "./values.js";
 
 const fieldsOf = (scope: Scope, row: Row<Scope> | null) =>
-  row && Object.fromEntries(Object.keys(FIELDS[scope]).map((field) => [field, valuesOf(row)[field]]));
+  row && Object.fromEntries(ROW_FIELDS[scope].map(({ name }) => [name, valuesOf(row)[name]]));
 
 function patchOf(options: RowOptions): Record<string, unknown> {
   const patch: Record<string, unknown> = {};
-  for (const [name, field] of Object.entries(FIELDS[options.scope])) {
+  for (const field of ROW_FIELDS[options.scope]) {
+    const { name } = field;
     const given = valuesOf(options)[name];
     if (given === undefined) continue;
     try {
-      patch[name] = given === "none" && field.kind === "text" ? null : readCell(field, given);
-      if (isBlank(given) && field.kept) patch[name] = readCell(field, "none");
+      patch[name] =
+        field.nullable && (isBlank(given) || given === "none")
+          ? null
+          : readCell(field, isBlank(given) ? "none" : given);
     } catch (error) {
       if (!(error instanceof BadCell)) throw error;
       throw new Mistake("INVALID_CONFIG", `${flagOf(name)}: ${isBlank(given) ? "needs a value" : messageOf(error)}.`);
@@ -36,8 +41,8 @@ function patchOf(options: RowOptions): Record<string, unknown> {
   return patch;
 }
 
-async function warnOfStranded(admin: Admin, provider: string): Promise<void> {
-  const names = stranded(await admin.sources.list(), await admin.providers.list())
+async function warnOfSources(admin: Admin, provider: string): Promise<void> {
+  const names = withoutProvider(await admin.sources.list(), await admin.providers.list())
     .filter((source) => providersOf(source).includes(provider))
     .map(({ name }) => name);
   if (names.length > 0)
@@ -67,7 +72,7 @@ async function change(
     if (lines.length === 0) say(`The ${scope} ${quote(name)} was so already.`);
     else say(`${before ? "Changed" : "Created"} the ${scope} ${quote(name)}:`, ...lines);
   });
-  if (scope === "provider" && !row.open) await warnOfStranded(admin, name);
+  if (scope === "provider" && !row.open) await warnOfSources(admin, name);
 }
 
 export async function set(options: RowOptions, name: string): Promise<void> {
@@ -85,15 +90,18 @@ export async function set(options: RowOptions, name: string): Promise<void> {
     );
     await change(admin, options, name, before, patch);
     const others = before ? [] : await tableOf(admin, scope).list();
-    const twin = others.find((other) => other.name !== name && looksOf(other.name) === looksOf(name));
+    const twin = others.find((other) => other.name !== name && looseName(other.name) === looseName(name));
     if (twin) note(`That is a new ${scope}. The one named ${quote(twin.name)} has not changed.`);
   });
 }
 
-export const toggle = (options: RowOptions & { opening: boolean }, name: string) =>
+const setOpen = (open: boolean) => (options: RowOptions, name: string) =>
   withAdmin(options, async (admin) =>
-    change(admin, options, name, await existingRow(admin, options.scope, name), { open: options.opening }),
+    change(admin, options, name, await existingRow(admin, options.scope, name), { open }),
   );
+
+export const open = setOpen(true);
+export const close = setOpen(false);
 
 export function remove(options: RowOptions, name: string): Promise<void> {
   const { scope, by } = options;

@@ -1,32 +1,47 @@
 import type { Admin, RowChange } from "../../index.js";
 import { createIfEmpty, withAdmin } from "../context.js";
 import { type FileIssue, isVerimuxError, Mistake } from "../failure.js";
+import type { FileOptions } from "../files/formats.js";
 import { badFile } from "../files/input.js";
-import { type FileOptions, withSheet } from "../files/sheet.js";
+import { HIDDEN, isTotal } from "../files/left-out.js";
+import { type Sheet, withSheet } from "../files/sheet.js";
 import { present } from "../output.js";
-import { count, number, quote, say, some } from "../text.js";
-import { type Drafts, layoutOf, readDrafts } from "./drafts.js";
-import type { Scope } from "./fields.js";
+import { count, number, quote, say, sayAll, some } from "../text.js";
+import { type Drafts, readDrafts } from "./drafts.js";
+import { layoutOf } from "./layout.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
-import { differences, HOW_TO_ADD_PROVIDERS, looksOf, type RowOptions, tableOf } from "./table.js";
+import { differences, HOW_TO_ADD_PROVIDERS, looseName, type RowOptions, type Scope, tableOf } from "./table.js";
 
 interface ImportOptions extends RowOptions, FileOptions {
   dryRun?: boolean;
 }
 
-const TOTALS = /^((grand ?|sub)?totals?|sum|合计|总计|小计|汇总)$/;
-
-/** New names that are probably slips: a row of totals, or a second spelling, which would split a source in two. */
-function doubtfulNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>): FileIssue[] {
-  const seen = new Map([...existing].map((name) => [looksOf(name), name]));
-  return drafts.flatMap(({ row, values: { name } }) => {
-    const looks = looksOf(name);
-    const other = seen.get(looks) ?? name;
-    seen.set(looks, other);
-    const doubt = other !== name ? `is spelt almost like ${quote(other)}` : TOTALS.test(looks) && "looks like a total";
-    if (!doubt || existing.has(name)) return [];
-    return { row, column: titleOf("name"), message: `${quote(name)} ${doubt}. If it is meant, create it with "set"` };
+/** New names that are probably slips: a total, a note, or a second spelling, which would split a source in two. */
+function suspectNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>): FileIssue[] {
+  const seen = new Map([...existing].map((name) => [looseName(name), name]));
+  return drafts.flatMap(({ row, values, isLoose }) => {
+    const name = String(values.name);
+    const loose = looseName(name);
+    const other = seen.get(loose) ?? name;
+    seen.set(loose, other);
+    const suspicion =
+      (other !== name && `is spelt almost like ${quote(other)}`) ||
+      (isTotal(loose) && "looks like a total") ||
+      (isLoose && "looks like a note");
+    if (!suspicion || existing.has(name)) return [];
+    return {
+      row,
+      column: titleOf("name"),
+      message: `${quote(name)} ${suspicion}. If it is meant, create it with "set"`,
+    };
   });
+}
+
+/** A source's rows replace its weights together, so leaving one out would drop a provider that nobody sees dropped. */
+function checkWholeSources({ name, columns, leftOut }: Sheet): void {
+  const hidden = columns.has("targetSource") && [...leftOut].find(([, reason]) => reason === HIDDEN);
+  if (hidden)
+    throw badFile(`${name} has a row for each provider, and row ${hidden[0]} is hidden. Unhide it, or delete it.`);
 }
 
 /** The library checks a file's good rows even if others are bad, so that one run shows most of what is wrong. */
@@ -34,7 +49,7 @@ async function store(admin: Admin, options: ImportOptions, file: string, { draft
   const { scope, by, dryRun } = options;
   const found: FileIssue[] = [...issues];
   try {
-    const rows = drafts.map(({ values }) => values);
+    const rows = drafts.map(({ values }) => ({ ...values, name: String(values.name) }));
     const changes = await tableOf(admin, scope).setMany(rows, { by, dryRun: dryRun || issues.length > 0 });
     if (issues.length === 0) return changes;
   } catch (error) {
@@ -56,7 +71,7 @@ function sayChanges({ scope, dryRun }: ImportOptions, changes: RowChange<Scope>[
     .map(({ name, before, after }) => `${before ? "~" : "+"} ${name}  ${differences(before, after).join("; ")}`);
   const total = (wanted: string) => number(changes.filter(({ action }) => action === wanted).length);
   const summary = `${total("create")} new, ${total("update")} changed, ${total("unchanged")} unchanged`;
-  for (const line of dryRun ? lines : some(lines, 50)) say(line);
+  sayAll(dryRun ? lines : some(lines, 50));
   say(dryRun ? `Dry run, so nothing was stored: ${summary}.` : `Imported ${count(changes.length, scope)}: ${summary}.`);
 }
 
@@ -65,11 +80,17 @@ export async function importRows(options: ImportOptions, path: string): Promise<
   const layout = layoutOf(scope);
   const expected =
     scope === "source"
-      ? { headers: LEGACY.headers, example: "name, weights, daily_limit" }
+      ? {
+          headers: LEGACY.headers,
+          example: "name, weights, daily_limit",
+          layoutFor: (keys: string[]) => (isLegacy(keys) ? LEGACY : layout).headers,
+        }
       : { headers: layout.headers, example: "name, unit_price, daily_limit" };
   const { file, legacy, read } = await withSheet(path, options, expected, async (sheet) => {
-    const legacy = scope === "source" && isLegacy(sheet);
-    return { file: sheet.name, legacy, read: await readDrafts(sheet, legacy ? LEGACY : layout) };
+    const legacy = sheet.headers === LEGACY.headers;
+    const read = await readDrafts(sheet, legacy ? LEGACY : layout);
+    checkWholeSources(sheet);
+    return { file: sheet.name, legacy, read };
   });
   if (read.drafts.length + read.issues.length === 0) throw badFile(`${file} has a header, and no rows under it.`);
   if (scope === "provider" && !options.dryRun && read.issues.length === 0) await createIfEmpty(options);
@@ -82,7 +103,7 @@ export async function importRows(options: ImportOptions, path: string): Promise<
       throw new Mistake("INVALID_CONFIG", message, read.issues);
     }
     const rows = legacy ? joinRows(read, providers) : read;
-    const issues = [...rows.issues, ...doubtfulNames(rows, await namesOf(scope))];
+    const issues = [...rows.issues, ...suspectNames(rows, await namesOf(scope))];
     return store(admin, options, file, { ...rows, issues });
   });
   present(options, changes, () => sayChanges(options, changes));

@@ -1,11 +1,13 @@
 import { parseWeights } from "../../index.js";
 import { type FileIssue, isVerimuxError } from "../failure.js";
-import { BadCell, readNumber, textOf } from "../files/cells.js";
-import { headersOf, keyOf, type Sheet } from "../files/sheet.js";
+import { textOf } from "../files/cells.js";
+import { headersOf } from "../files/header.js";
 import { show } from "../output.js";
 import { quote } from "../text.js";
-import { type Draft, type Drafts, type Layout, layoutOf } from "./drafts.js";
+import type { Draft, Drafts } from "./drafts.js";
+import { type Layout, layoutOf, textField } from "./layout.js";
 import { valuesOf } from "./table.js";
+import { BadCell, readNumber } from "./values.js";
 
 const current = layoutOf("source");
 
@@ -21,11 +23,11 @@ export const LEGACY: Layout = {
       contactMobile: ["mobile"],
     }),
   ]),
-  fields: { ...current.fields, targetSource: { kind: "text" } },
+  keys: current.keys,
+  fields: [...current.fields, textField("targetSource")],
 };
 
-export function isLegacy({ header }: Sheet): boolean {
-  const keys = header.map(keyOf);
+export function isLegacy(keys: string[]): boolean {
   const has = (...wanted: string[]) => wanted.some((key) => keys.includes(key));
   return has("targetsource") || (has("source") && has("weight", "calllimit", "name", "mobile"));
 }
@@ -69,7 +71,8 @@ export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers
   const faulty = new Set<string>();
   for (const draft of drafts) {
     const { row, values } = draft;
-    const { name, weights: _weights, targetSource: _target, ...fields } = values;
+    const { name: typed, weights: _weights, targetSource: _target, ...fields } = values;
+    const name = String(typed);
     const source = sources.get(name) ?? { row, values: { name }, parts: [], rowOf: {} };
     sources.set(name, source);
     const complain = (field: string, message: string) => {
@@ -97,7 +100,7 @@ export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers
       else throw error;
     }
   }
-  const whole = [...sources.values()].filter(({ values }) => !faulty.has(values.name));
+  const whole = [...sources.values()].filter(({ values }) => !faulty.has(String(values.name)));
   const joined = whole.map(({ row, values, parts }) => ({
     row,
     values: { ...values, weights: parts.map(({ text }) => text).join() || undefined },

@@ -1,9 +1,11 @@
-import { type Admin, type ProviderRow, parseWeights, type Row, type SourceRow, type Table } from "../../index.js";
+import type { Admin, ProviderRow, Row, SourceRow, Table } from "../../index.js";
+import { parseWeights } from "../../selection/index.js";
 import type { Globals } from "../context.js";
 import { Mistake } from "../failure.js";
 import { type Shown, show } from "../output.js";
-import { nearest, quote, some } from "../text.js";
-import { columnOf, type Scope } from "./fields.js";
+import { columnOf, nearest, quote, some } from "../text.js";
+
+export type Scope = "source" | "provider";
 
 export interface RowOptions extends Globals {
   scope: Scope;
@@ -27,7 +29,7 @@ export async function existingRow(admin: Admin, scope: Scope, name: string): Pro
 }
 
 /** The same for names that differ only in what people overlook: case, width, accents' coding, a final stop. */
-export const looksOf = (name: string) =>
+export const looseName = (name: string) =>
   name
     .normalize("NFKC")
     .toLowerCase()
@@ -57,7 +59,7 @@ export const providersOf = ({ weights, backup }: SourceRow) =>
   [weights, backup].flatMap((text) => (text ? parseWeights(text) : [])).flatMap((it) => (it.weight > 0 ? it.name : []));
 
 /** The open sources whose every provider is closed or gone. */
-export function stranded(sources: SourceRow[], providers: ProviderRow[]): SourceRow[] {
+export function withoutProvider(sources: SourceRow[], providers: ProviderRow[]): SourceRow[] {
   const open = new Set(providers.filter((row) => row.open).map(({ name }) => name));
   return sources.filter((source) => source.open && !providersOf(source).some((name) => open.has(name)));
 }

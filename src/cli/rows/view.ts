@@ -1,25 +1,16 @@
+import { ROW_FIELDS } from "../../fields/index.js";
 import type { Row } from "../../index.js";
 import { sayUsage } from "../commands/usage.js";
 import { withAdmin } from "../context.js";
 import { BOM, toCsv } from "../files/csv.js";
 import { present, sayTable } from "../output.js";
-import { note, quote, say, some } from "../text.js";
-import { columnOf, FIELDS, type Scope } from "./fields.js";
-import { differences, existingRow, type RowOptions, tableOf, valuesOf } from "./table.js";
+import { columnOf, note, quote, say, some } from "../text.js";
+import { differences, existingRow, type RowOptions, type Scope, tableOf, valuesOf } from "./table.js";
 
-const LISTED = {
-  source: ["open", "weights", "backup", "strategy", "dailyLimit", "monthlyLimit", "warnThreshold", "contactName"],
-  provider: [
-    "open",
-    "dailyLimit",
-    "monthlyLimit",
-    "totalLimit",
-    "warnThreshold",
-    "unitPrice",
-    "timeoutMs",
-    "contactName",
-  ],
-};
+/** Always listed. Any other field is listed once some row has changed it. */
+const LISTED = ["open", "weights", "strategy", "dailyLimit", "monthlyLimit", "warnThreshold", "unitPrice", "timeoutMs"];
+
+const namesOf = (scope: Scope) => ROW_FIELDS[scope].map(({ name }) => name);
 
 function noteInvalid(rows: Row<Scope>[]): void {
   const lines = rows.flatMap(({ name, issues }) =>
@@ -32,7 +23,10 @@ export async function list(options: RowOptions): Promise<void> {
   const { scope } = options;
   const rows = await withAdmin(options, (admin) => tableOf(admin, scope).list());
   present(options, rows, () => {
-    const fields = ["name", ...LISTED[scope]];
+    const listed = ROW_FIELDS[scope].filter(
+      (field) => LISTED.includes(field.name) || rows.some((row) => valuesOf(row)[field.name] !== field.default),
+    );
+    const fields = ["name", ...listed.map(({ name }) => name)];
     const cells = rows.map((row) => fields.map((field) => valuesOf(row)[field]));
     sayTable(fields.map(columnOf), cells, `There are no ${scope}s yet. Add one with "verimux ${scope}s set".`);
     noteInvalid(rows);
@@ -45,7 +39,7 @@ export function showRow(options: RowOptions, name: string): Promise<void> {
     const row = await existingRow(admin, scope, name);
     const usage = await admin.usage[scope](name);
     present(options, row, () => {
-      const fields = ["name", ...Object.keys(FIELDS[scope]), "createdAt", "updatedAt", "version"];
+      const fields = ["name", ...namesOf(scope), "createdAt", "updatedAt", "version"];
       const cells = fields.map((field) => [columnOf(field), valuesOf(row)[field]]);
       sayTable([], cells);
       say("");
@@ -75,14 +69,16 @@ export function history(options: RowOptions & { limit: number; beforeId?: number
 export async function exportRows(options: RowOptions & { bom?: boolean }): Promise<void> {
   const { scope } = options;
   const rows = await withAdmin(options, (admin) => tableOf(admin, scope).list());
-  const fields = ["name", ...Object.keys(FIELDS[scope])];
+  const fields = ["name", ...namesOf(scope)];
   // A name that SQL has made invalid could not be imported again.
   const records = rows
     .filter(({ issues }) => !issues.some(({ field }) => field === "name"))
     .map((row) => Object.fromEntries(fields.map((field) => [field, valuesOf(row)[field]])));
   present(options, records, () => {
+    // A blank cell would leave a field that has a default as it is.
+    const defaulted = new Set<string>(ROW_FIELDS[scope].flatMap((field) => (field.default === null ? [] : field.name)));
     const cells = records.map((record) =>
-      fields.map((field) => record[field] ?? (FIELDS[scope][field]?.kept ? "none" : null)),
+      fields.map((field) => record[field] ?? (defaulted.has(field) ? "none" : null)),
     );
     process.stdout.write((options.bom ? BOM : "") + toCsv([fields.map(columnOf), ...cells]));
   });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ErrorCode, IdentityInput, Verifier, VerimuxError } from "../../index.js";
 import { isVerimuxError } from "../failure.js";
-import type { Ending, Journal } from "./journal.js";
+import type { Journal, RowResult } from "./journal.js";
 import type { People } from "./people.js";
 
 /** Failures may be billed, so a run does not go on through an outage. */
@@ -31,7 +31,7 @@ export interface Calls {
   concurrency: number;
   /** Stops new calls. Those under way are paid for, so they are left to finish. */
   signal: AbortSignal;
-  onEnding(): void;
+  onRowResult(): void;
 }
 
 /** Checks each row that has no answer yet. Resolves to why it stopped early, if a refusal made it. */
@@ -42,7 +42,7 @@ export async function makeCalls(people: People, journal: Journal, calls: Calls):
   let failures = 0;
   const isOver = () => stop !== undefined || signal.aborted;
 
-  async function check(row: number, person: IdentityInput): Promise<Ending | undefined> {
+  async function check(row: number, person: IdentityInput): Promise<RowResult | undefined> {
     for (let pauses = 0; !isOver(); pauses++) {
       try {
         const { outcome, provider, requestId } = await verifier.verify({ source, ...person });
@@ -69,10 +69,10 @@ export async function makeCalls(people: People, journal: Journal, calls: Calls):
     try {
       for await (const { row, person } of rows) {
         if (isOver()) return;
-        const ending = person && !journal.isSettled(row) ? await check(row, person) : undefined;
-        if (!ending) continue;
-        journal.add(ending);
-        calls.onEnding();
+        const result = person && !journal.isSettled(row) ? await check(row, person) : undefined;
+        if (!result) continue;
+        journal.add(result);
+        calls.onRowResult();
       }
     } catch (error) {
       stop ??= "";

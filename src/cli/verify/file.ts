@@ -5,8 +5,10 @@ import progress from "cli-progress";
 import type { Admin, Verifier } from "../../index.js";
 import { type Globals, withVerifier } from "../context.js";
 import { describeIssue, EXIT, Mistake } from "../failure.js";
+import type { FileOptions } from "../files/formats.js";
 import { badFile } from "../files/input.js";
-import { type FileOptions, withSheet } from "../files/sheet.js";
+import { noteLeftOut } from "../files/left-out.js";
+import { withSheet } from "../files/sheet.js";
 import { present } from "../output.js";
 import { existingRow } from "../rows/table.js";
 import { interruption } from "../signals.js";
@@ -14,9 +16,9 @@ import { count, note, number, quote, say } from "../text.js";
 import { makeCalls } from "./calls.js";
 import { Journal } from "./journal.js";
 import { lock } from "./lock.js";
-import { PEOPLE, type People, peopleOf } from "./people.js";
-import { type Tally, writeResults } from "./results.js";
-import { type Survey, survey } from "./survey.js";
+import { expectedPeople, type People, peopleOf } from "./people.js";
+import { type Preview, preview } from "./preview.js";
+import { type Totals, writeResults } from "./results.js";
 
 export interface BatchOptions extends Globals, FileOptions {
   source: string;
@@ -44,7 +46,7 @@ function resultsPath(path: string, given: string | undefined): string {
   return out;
 }
 
-async function announce(admin: Admin, source: string, people: People, found: Survey): Promise<void> {
+async function announce(admin: Admin, source: string, people: People, found: Preview): Promise<void> {
   const { rows, invalid, answered, toCheck, issues } = found;
   const others = people.others > 0 ? `; only copying ${count(people.others, "other column")}` : "";
   note(
@@ -88,26 +90,27 @@ async function pay(options: BatchOptions, verifier: Verifier, people: People, jo
   if (total === 0) return { signal };
   bar.start(total, 0);
   const { source, concurrency } = options;
-  const calls = { verifier, source, concurrency, signal, onEnding: () => bar.increment() };
+  const calls = { verifier, source, concurrency, signal, onRowResult: () => bar.increment() };
   return { signal, refusal: await makeCalls(people, journal, calls).finally(() => bar.stop()) };
 }
 
-function conclude(options: BatchOptions, out: string, tally: Tally, stopped: string | null): number {
-  const left = tally.failed + tally.unchecked;
-  present(options, { results: out, ...tally, stopped }, () => {
-    const parts = Object.entries(tally).flatMap(([outcome, rows]) => (rows > 0 ? `${number(rows)} ${outcome}` : []));
+function conclude(options: BatchOptions, out: string, totals: Totals, stopped: string | null): number {
+  const left = totals.failed + totals.unchecked;
+  present(options, { results: out, ...totals, stopped }, () => {
+    const parts = Object.entries(totals).flatMap(([outcome, rows]) => (rows > 0 ? `${number(rows)} ${outcome}` : []));
     say(`${parts.join(", ")}. The results are in ${out}`);
   });
   if (stopped) note(`Stopped. ${stopped}`);
   if (left > 0) note(`Run the same command again for the ${count(left, "row")} with no answer.`);
-  return left > 0 ? EXIT.unfinished : tally.invalid > 0 ? EXIT.invalidRows : 0;
+  return left > 0 ? EXIT.unfinished : totals.invalid > 0 ? EXIT.invalidRows : 0;
 }
 
 async function run(options: BatchOptions, verifier: Verifier, people: People, name: string, out: string) {
   const { source, restart, dryRun } = options;
   const journal = restart ? new Journal() : await Journal.read(progressOf(out));
-  const found = await survey(people, journal);
-  const { seal, changed, ...counts } = found;
+  const found = await preview(people, journal);
+  const { fingerprint, changed, ...counts } = found;
+  noteLeftOut(people.leftOut);
   if (found.rows === 0) throw badFile(`${name} has a header, and no rows under it.`);
   if (changed) {
     throw new Mistake(
@@ -117,21 +120,21 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
         "vendor refused, leave it as it was and add the mended row at the end.",
     );
   }
-  if (!journal.seal && !restart && !dryRun && existsSync(out)) {
+  if (!journal.fingerprint && !restart && !dryRun && existsSync(out)) {
     throw new Mistake("REFUSED", `${out} exists, with no record of its progress. Give another --out, or --restart.`);
   }
   await announce(verifier, source, people, found);
   if (dryRun) return present(options, counts, () => say(`Dry run: ${count(found.toCheck, "paid call")} to make.`));
   if (found.toCheck > 0 && !options.yes) await confirm();
 
-  journal.open(progressOf(out), seal);
+  journal.open(progressOf(out), fingerprint);
   try {
     // A file that cannot be written, as when Excel has it open, should be found before any money is spent.
     appendFileSync(out, "", { mode: 0o600 });
     const { signal, refusal } = await pay(options, verifier, people, journal, found.toCheck);
     const stopped = refusal ?? (signal.aborted ? "The run was interrupted." : null);
-    const tally = await writeResults(out, people, journal, stopped ?? "");
-    const code = conclude(options, out, tally, stopped);
+    const totals = await writeResults(out, people, journal, stopped ?? "");
+    const code = conclude(options, out, totals, stopped);
     process.exitCode = signal.aborted ? Number(signal.reason) : code;
   } finally {
     journal.close();
@@ -140,8 +143,8 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
 
 export function verifyFile(options: BatchOptions, path: string): Promise<void> {
   const out = resultsPath(path, options.out);
-  return withSheet(path, options, PEOPLE, (sheet) => {
-    const people = peopleOf(sheet, options.ignoreMobile);
+  return withSheet(path, options, expectedPeople(options), (sheet) => {
+    const people = peopleOf(sheet);
     return withVerifier(options, async (verifier) => {
       await existingRow(verifier, "source", options.source);
       const release = options.dryRun ? undefined : lock(`${out}.lock`);

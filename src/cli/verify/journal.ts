@@ -3,16 +3,16 @@ import { createInterface } from "node:readline";
 import type { Outcome } from "../../index.js";
 
 /** Says which people the rows were when they were answered, without holding any of them. */
-export interface Seal {
+export interface Fingerprint {
   salt: string;
-  /** Covers the rows up to `lastRow`, but for the `invalid` ones. */
+  /** Covers the rows up to `lastRow`, but for the `invalid` ones, among which are those left out. */
   digest: string;
   lastRow: number;
   invalid: number[];
 }
 
 /** How a row's call ended. Only a `failed` row is sent again. */
-export interface Ending {
+export interface RowResult {
   row: number;
   outcome: Outcome | "invalid" | "failed";
   reason?: string;
@@ -21,7 +21,7 @@ export interface Ending {
 }
 
 /** A line that a kill cut short counts as never written. */
-function parseLine(bytes: Buffer): Partial<Seal & Ending> {
+function parseLine(bytes: Buffer): Partial<Fingerprint & RowResult> {
   try {
     return Object(JSON.parse(bytes.toString()));
   } catch {
@@ -29,9 +29,9 @@ function parseLine(bytes: Buffer): Partial<Seal & Ending> {
   }
 }
 
-/** What has been paid for: a line is appended for each ending. Memory holds only where each row's line is. */
+/** What has been paid for: a line is appended for each result. Memory holds only where each row's line is. */
 export class Journal {
-  seal: Seal | undefined;
+  fingerprint: Fingerprint | undefined;
   readonly #starts: number[] = [];
   readonly #lengths: number[] = [];
   readonly #settled: boolean[] = [];
@@ -44,16 +44,16 @@ export class Journal {
     // In Latin-1 a character is a byte, also in a broken line.
     for await (const line of createInterface(createReadStream(path, "latin1"))) {
       const entry = parseLine(Buffer.from(line, "latin1"));
-      if (entry.digest) journal.seal = entry as Seal;
+      if (entry.digest) journal.fingerprint = entry as Fingerprint;
       journal.#passed(entry, line.length + 1);
     }
     return journal;
   }
 
-  /** Starts writing. A journal that has read no seal replaces the file. */
-  open(path: string, seal: Seal): void {
-    this.#file = openSync(path, this.seal ? "a+" : "w+", 0o600);
-    appendFileSync(this.#file, `\n${JSON.stringify(seal)}\n`);
+  /** Starts writing. A journal that has read no fingerprint replaces the file. */
+  open(path: string, fingerprint: Fingerprint): void {
+    this.#file = openSync(path, this.fingerprint ? "a+" : "w+", 0o600);
+    appendFileSync(this.#file, `\n${JSON.stringify(fingerprint)}\n`);
     this.#size = fstatSync(this.#file).size;
   }
 
@@ -62,13 +62,13 @@ export class Journal {
   }
 
   /** Synchronous, so that no answer is ever only in memory while the next call is made. */
-  add(ending: Ending): void {
-    const line = Buffer.from(`${JSON.stringify(ending)}\n`);
+  add(result: RowResult): void {
+    const line = Buffer.from(`${JSON.stringify(result)}\n`);
     appendFileSync(this.#file, line);
-    this.#passed(ending, line.length);
+    this.#passed(result, line.length);
   }
 
-  get(row: number): Partial<Ending> {
+  get(row: number): Partial<RowResult> {
     const bytes = Buffer.allocUnsafe(this.#lengths[row] ?? 0);
     if (bytes.length === 0) return {};
     return parseLine(bytes.subarray(0, readSync(this.#file, bytes, 0, bytes.length, this.#starts[row] ?? 0)));
@@ -78,7 +78,7 @@ export class Journal {
     closeSync(this.#file);
   }
 
-  #passed({ row, outcome }: Partial<Ending>, length: number): void {
+  #passed({ row, outcome }: Partial<RowResult>, length: number): void {
     if (row !== undefined) {
       this.#starts[row] = this.#size;
       this.#lengths[row] = length;

@@ -1,18 +1,18 @@
 import { writeFile } from "node:fs/promises";
 import type { Cell } from "../files/cells.js";
 import { BOM, toCsv } from "../files/csv.js";
-import type { Ending, Journal } from "./journal.js";
+import type { Journal, RowResult } from "./journal.js";
 import type { People, PersonRow } from "./people.js";
 
 const BATCH_ROWS = 500;
 
-export type Tally = Record<Ending["outcome"] | "unchecked", number>;
+export type Totals = Record<RowResult["outcome"] | "unchecked", number>;
 
-function endingOf({ row, issues }: PersonRow, journal: Journal, stopped: string) {
+function resultOf({ row, issues }: PersonRow, journal: Journal, stopped: string) {
   if (!issues) {
-    const ending = journal.get(row);
-    return ending.outcome
-      ? { ...ending, outcome: ending.outcome }
+    const result = journal.get(row);
+    return result.outcome
+      ? { ...result, outcome: result.outcome }
       : ({ outcome: "unchecked", reason: stopped } as const);
   }
   const reason = issues.map(({ column = "The row", message }) => `${column} ${message}`).join("; ");
@@ -20,16 +20,16 @@ function endingOf({ row, issues }: PersonRow, journal: Journal, stopped: string)
 }
 
 /** Writes every row with its outcome. `stopped` is the reason for those that were not reached. */
-export async function writeResults(path: string, people: People, journal: Journal, stopped: string): Promise<Tally> {
+export async function writeResults(path: string, people: People, journal: Journal, stopped: string): Promise<Totals> {
   const { header } = people;
-  const tally: Tally = { match: 0, mismatch: 0, not_found: 0, invalid: 0, failed: 0, unchecked: 0 };
+  const totals: Totals = { match: 0, mismatch: 0, not_found: 0, invalid: 0, failed: 0, unchecked: 0 };
   async function* pieces() {
     yield BOM + toCsv([["row", ...header, "outcome", "reason", "provider", "request_id"]]);
     let batch: Cell[][] = [];
     for await (const row of people.rows()) {
-      const ending: Omit<Partial<Ending>, "outcome"> & { outcome: keyof Tally } = endingOf(row, journal, stopped);
-      const { outcome, reason, provider, requestId } = ending;
-      tally[outcome]++;
+      const result: Omit<Partial<RowResult>, "outcome"> & { outcome: keyof Totals } = resultOf(row, journal, stopped);
+      const { outcome, reason, provider, requestId } = result;
+      totals[outcome]++;
       batch.push([row.row, ...header.map((_, index) => row.cells[index]), outcome, reason, provider, requestId]);
       if (batch.length < BATCH_ROWS) continue;
       yield toCsv(batch);
@@ -38,5 +38,5 @@ export async function writeResults(path: string, people: People, journal: Journa
     yield toCsv(batch);
   }
   await writeFile(path, pieces(), { mode: 0o600 });
-  return tally;
+  return totals;
 }

@@ -1,20 +1,22 @@
 import { createHash, type Hash, randomBytes, scryptSync } from "node:crypto";
 import type { FileIssue } from "../failure.js";
-import type { Journal, Seal } from "./journal.js";
+import type { Fingerprint, Journal } from "./journal.js";
 import type { People } from "./people.js";
 
 const MAX_ISSUES = 20;
 
 /** What is known of a file before anything is paid. */
-export interface Survey {
+export interface Preview {
   rows: number;
+  /** Not among `rows`: hidden rows, totals and the like. */
+  leftOut: number;
   invalid: number;
   /** Settled by earlier runs. */
   answered: number;
   toCheck: number;
   /** The first few. */
   issues: FileIssue[];
-  seal: Seal;
+  fingerprint: Fingerprint;
   /** The journal is about other people than the rows now hold. */
   changed: boolean;
 }
@@ -23,8 +25,8 @@ export interface Survey {
 const digestOf = (hash: Hash, salt: string) => scryptSync(hash.digest(), salt, 16).toString("hex");
 
 /** Only the people count, so a file may be saved again, have its invalid rows mended, or grow at its end. */
-export async function survey(people: People, journal: Journal): Promise<Survey> {
-  const earlier = journal.seal;
+export async function preview(people: People, journal: Journal): Promise<Preview> {
+  const earlier = journal.fingerprint;
   const wasInvalid = new Set(earlier?.invalid);
   const [now, then] = [createHash("sha256"), createHash("sha256")];
   const invalid: number[] = [];
@@ -45,11 +47,12 @@ export async function survey(people: People, journal: Journal): Promise<Survey> 
   const salt = randomBytes(16).toString("hex");
   return {
     rows,
+    leftOut: people.leftOut.size,
     invalid: invalid.length,
     answered,
     toCheck: rows - invalid.length - answered,
     issues,
-    seal: { salt, digest: digestOf(now, salt), lastRow, invalid },
+    fingerprint: { salt, digest: digestOf(now, salt), lastRow, invalid: [...invalid, ...people.leftOut.keys()] },
     changed: earlier !== undefined && digestOf(then, earlier.salt) !== earlier.digest,
   };
 }

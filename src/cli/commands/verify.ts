@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
+import type { Command } from "commander";
 import { withVerifier } from "../context.js";
 import { EXIT, isVerimuxError, Mistake } from "../failure.js";
+import { action, addCommand, whole, withFileOptions } from "../options.js";
 import { present, sayTable } from "../output.js";
-import { flagOf } from "../rows/fields.js";
-import { say } from "../text.js";
-import { type BatchOptions, verifyFile } from "./file.js";
+import { flagOf, say } from "../text.js";
+import type { BatchOptions } from "../verify/file.js";
 
 interface VerifyOptions extends BatchOptions {
   name?: string;
@@ -36,7 +37,7 @@ async function verifyOne(options: VerifyOptions): Promise<void> {
   });
 }
 
-export async function verify(options: VerifyOptions, file?: string): Promise<void> {
+async function verify(options: VerifyOptions, file?: string): Promise<void> {
   if (file === undefined) return verifyOne(options);
   if ((options.name ?? options.idNumber ?? options.mobile) !== undefined) {
     throw new Mistake("USAGE", `${HOW} Put quotes around a name that has a space.`);
@@ -44,5 +45,31 @@ export async function verify(options: VerifyOptions, file?: string): Promise<voi
   // With no extension it may be a name or a number in the wrong place, which must not be repeated.
   if (!/^-$|\.[a-z]{3,4}$/i.test(file) && !existsSync(file))
     throw new Mistake("NOT_FOUND", `There is no such file. ${HOW}`);
+  const { verifyFile } = await import("../verify/file.js");
   return verifyFile(options, file);
+}
+
+export function addVerifyCommand(program: Command): void {
+  withFileOptions(
+    addCommand(program, "verify [file]", "check one person, or a CSV, xlsx or JSON file of people (paid)")
+      .requiredOption("--source <name>", "the source that the calls count against")
+      .optionsGroup("For one person:")
+      .option("--name <name>", "the person's name")
+      .option("--id-number <number>", "their ID number")
+      .option("--mobile <number>", "their mobile, to check all three")
+      .optionsGroup("For a file:")
+      .option("-o, --out <file>", "where the results go (default: beside the file, as NAME.results.csv)")
+      .option("--dry-run", "count the paid calls and list the invalid rows, and pay nothing")
+      .option("-y, --yes", "do not ask before paying")
+      .option("--concurrency <count>", "calls at once", whole(1, 1000), 8)
+      .option("--ignore-mobile", "check name and ID number alone")
+      .option("--restart", "forget earlier answers, and pay for every row again"),
+  )
+    .addHelpText("after", "\nRun the same command again to go on after a stop: answered rows are not paid for twice.")
+    // The parser's messages repeat stray arguments, which here may be somebody's name or number.
+    .configureOutput({
+      outputError: (text, write) =>
+        write(text.replace(/(unknown option '--?[a-z-]*).*'/is, "$1'").replace(/(too many arguments).*/s, "$1\n")),
+    })
+    .action(action(verify));
 }

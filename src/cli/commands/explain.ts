@@ -1,8 +1,9 @@
+import type { Command } from "commander";
 import { type Globals, withAdmin } from "../context.js";
+import { action, addCommand } from "../options.js";
 import { percent, present, sayTable } from "../output.js";
-import { columnOf } from "../rows/fields.js";
 import { existingRow } from "../rows/table.js";
-import { say } from "../text.js";
+import { columnOf, say } from "../text.js";
 
 const REFUSALS = {
   SOURCE_CLOSED: "the source is closed",
@@ -10,7 +11,7 @@ const REFUSALS = {
   NO_PROVIDER: "no provider can take it",
 };
 
-export async function explain(options: Globals & { stickyKey?: string }, source: string): Promise<void> {
+async function explain(options: Globals & { stickyKey?: string }, source: string): Promise<void> {
   const explanation = await withAdmin(options, async (admin) => {
     await existingRow(admin, "source", source);
     return admin.explain(source, { stickyKey: options.stickyKey });
@@ -34,29 +35,8 @@ export async function explain(options: Globals & { stickyKey?: string }, source:
   });
 }
 
-export async function jobs(options: Globals): Promise<void> {
-  const status = await withAdmin(options, (admin) => admin.jobs.status());
-  present(options, status, () => {
-    const nodes = status.nodes.map(({ id, host, pid, startedAt, seenAt, jobs }) => [
-      id,
-      host,
-      String(pid),
-      id === status.controller,
-      startedAt,
-      seenAt,
-      jobs.length,
-    ]);
-    sayTable(["node", "host", "pid", "controller", "started", "seen", "jobs"], nodes, "No process is taking jobs.");
-    say("");
-    const cells = [...status.jobs, ...status.builtIn].map((job) => [
-      job.name,
-      job.schedule,
-      job.owner,
-      job.running,
-      job.lastRunAt,
-      job.nextRunAt,
-      job.lastError,
-    ]);
-    sayTable(["job", "schedule", "owner", "running", "last run", "next run", "error"], cells, "There are no jobs.");
-  });
+export function addExplainCommand(program: Command): void {
+  addCommand(program, "explain <source>", "who gets a source's calls now, and why any provider is out")
+    .option("--sticky-key <key>", "for calls with this key")
+    .action(action(explain));
 }

@@ -1,0 +1,53 @@
+import type { Command } from "commander";
+import { ROW_FIELDS } from "../../fields/index.js";
+import { action, addCommand, whole, withAuthor, withFileOptions } from "../options.js";
+import type { Scope } from "../rows/table.js";
+import { flagOf } from "../text.js";
+
+const IMPORT_RULES = `
+A missing column leaves its field as it is. A blank cell clears its field, except
+for those with a default (such as open and warn_threshold) and weights, which stay.
+Rows that are not in the file stay.`;
+
+const view = () => import("../rows/view.js");
+const edit = () => import("../rows/edit.js");
+const importing = () => import("../rows/import.js");
+
+function addTable(program: Command, scope: Scope, description: string): void {
+  const group = addCommand(program, `${scope}s`, description);
+  const add = (syntax: string, about: string) => addCommand(group, syntax, about);
+  const run = <Name extends string>(
+    load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
+    name: Name,
+  ) => action(async (...args: never[]) => (await load())[name](...args), { scope });
+
+  add("list", `list every ${scope}`).action(run(view, "list"));
+  add("show <name>", "show its fields and what it has used").action(run(view, "showRow"));
+  const set = add("set <name>", "create it, or change the given fields only");
+  for (const { name, help, choices } of ROW_FIELDS[scope]) {
+    set.option(`${flagOf(name)} <value>`, help.en + (choices ? `: ${choices.join(", ")}` : ""));
+  }
+  withAuthor(set)
+    .option("--if-version <version>", 'fail if the row has changed since "show" gave this version')
+    .addHelpText("after", '\nTo clear a field, give "none" or "".')
+    .action(run(edit, "set"));
+  withAuthor(add("open <name>", "let it take calls")).action(run(edit, "open"));
+  withAuthor(add("close <name>", "stop its calls")).action(run(edit, "close"));
+  withAuthor(add("remove <name>", "delete it; its counters and history stay")).action(run(edit, "remove"));
+  add("history [name]", "who changed what, newest first")
+    .option("--limit <count>", "how many entries", whole(1, 10_000), 100)
+    .option("--before-id <id>", "only entries older than this one", whole(0, Number.MAX_SAFE_INTEGER))
+    .action(run(view, "history"));
+  withAuthor(withFileOptions(add("import <file>", "set rows from CSV, xlsx or JSON, all or none; - is standard input")))
+    .option("--dry-run", "show what would change, and change nothing")
+    .addHelpText("after", IMPORT_RULES)
+    .action(run(importing, "importRows"));
+  add("export", "write every row as CSV to standard output")
+    .option("--bom", "start with a byte order mark, which Excel needs to read Chinese")
+    .action(run(view, "exportRows"));
+}
+
+export function addRowCommands(program: Command): void {
+  addTable(program, "source", "the systems that make calls: weights and limits");
+  addTable(program, "provider", "the vendors: limits, prices and timeouts");
+}

@@ -1,5 +1,5 @@
 import type { Alerts } from "./alerts/alerts.js";
-import type { Table } from "./config/table.js";
+import type { Offers, Table } from "./config/table.js";
 import type { Events } from "./events.js";
 import type { HealthReport } from "./health/index.js";
 import type { Balancing, Jobs, JobsAdmin } from "./jobs/index.js";
@@ -14,6 +14,7 @@ export interface Usage extends CounterUsage, LedgerUsage {}
 export interface Admin extends AsyncDisposable {
   readonly sources: Table<"source">;
   readonly providers: Table<"provider">;
+  readonly offers: Offers;
   readonly usage: Usage;
   readonly alerts: Alerts;
   readonly jobs: JobsAdmin;

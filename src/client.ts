@@ -1,5 +1,5 @@
 import { createAlerts } from "./alerts/alerts.js";
-import { forgetMended, noteValidity } from "./alerts/episodes.js";
+import { watchInvalidRows } from "./alerts/invalid-rows.js";
 import { Outbox } from "./alerts/outbox.js";
 import { AlertRecorder } from "./alerts/recorder.js";
 import type { Admin, Service } from "./api.js";
@@ -12,8 +12,9 @@ import { CallReporter } from "./call/report.js";
 import { SecondOpinions } from "./call/second-opinion.js";
 import { Shadows } from "./call/shadow.js";
 import { ConfigCache } from "./config/cache.js";
-import { createTable, registerAdapters } from "./config/editor.js";
+import { createOffers, createTable } from "./config/editor.js";
 import { Emitter } from "./events.js";
+import { ROW_SCOPES } from "./fields/field.js";
 import { FleetHealth } from "./health/fleet.js";
 import { Hasher } from "./hmac.js";
 import { startJobs } from "./jobs/start.js";
@@ -21,14 +22,16 @@ import { createJobsAdmin } from "./jobs/status.js";
 import { Limits } from "./limits/limits.js";
 import { defaultLogger, guarded } from "./log.js";
 import { type AdminOptions, type AdminSettings, adminOptions, type EngineSettings } from "./options.js";
-import { atMost } from "./poller.js";
+import { atMost, FailureLog } from "./poller.js";
 import { Records } from "./records/records.js";
 import { explain } from "./routing/explain.js";
 import { WaitQueue } from "./routing/queue.js";
 import { Routes } from "./routing/routes.js";
+import { SharedRate } from "./routing/shared-rate.js";
 import { Targets } from "./routing/targets.js";
 import { Database } from "./store/database.js";
 import { migrateSchema } from "./store/migrate.js";
+import { shareStore } from "./store/rate-shares.js";
 import { databaseUrl } from "./store/url.js";
 import { Telemetry } from "./telemetry.js";
 import { parseConfig } from "./validate.js";
@@ -44,6 +47,7 @@ interface Calling {
   defaultProduct: string;
   random: () => number;
   serverless: boolean;
+  maxWaiting: number;
 }
 
 /** Builds and starts the parts that every process has. If this fails, nothing is left open. */
@@ -67,16 +71,27 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     flushCounts: () => limits.flush(),
   });
   const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
-  const targets = new Targets({ config, health, offered });
+  const queue = new WaitQueue(config, calling?.maxWaiting ?? 0);
+  const targets = new Targets({
+    config,
+    health,
+    offered,
+    createSharedRate: (name, caps) =>
+      new SharedRate({
+        store: shareStore(database, name),
+        failures: new FailureLog(logger, `share the rate of ${name}`),
+        used: () => caps.used(performance.now()),
+        waiting: () => queue.countFor(caps),
+        serverless,
+      }),
+  });
   const routes = new Routes({ config, targets, limits, logger, random, now });
   const adapterNames = new Set(offered?.keys());
-  const editing = { database, config, now, adapterNames, lacksSecret: calling !== undefined && !hasher.hasSecret };
+  const lacksSecret = calling !== undefined && !hasher.hasSecret;
+  const editing = { database, config, now, adapterNames, lacksSecret };
 
   events.on("alert", () => outbox.wake());
-  config.onRow((scope, name, entry, before) => {
-    if (entry?.issues.length || before?.issues.length) noteValidity(recorder, scope, name, entry);
-    events.emit("config", { scope, name, removed: !entry });
-  });
+  config.onRow((scope, name, entry) => events.emit("config", { scope, name, removed: !entry }), ROW_SCOPES);
 
   async function disconnect(): Promise<void> {
     for (const part of [config, recorder, limits, records, health]) part.stop();
@@ -87,7 +102,14 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
   /** Stores what is still in memory, gives owed alerts a try, and lets go of the database. */
   async function close(): Promise<void> {
     config.stop();
-    const storing = [limits.drain(), records.drain(), health.flush(), recorder.flush(), config.record()];
+    const storing = [
+      limits.drain(),
+      records.drain(),
+      health.flush(),
+      recorder.flush(),
+      config.record(),
+      targets.leaveSharedRates(),
+    ];
     await atMost(STORING_MS, Promise.allSettled(storing));
     await atMost(SENDING_MS, outbox.finish());
     await disconnect();
@@ -95,11 +117,9 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
 
   try {
     await migrateSchema(database, settings.migrate);
-    await registerAdapters(editing);
-    await config.refresh();
-    await config.record();
-    await forgetMended(database, config);
     await outbox.start();
+    await config.load({ adapterNames, lacksSecret });
+    await watchInvalidRows({ database, config, recorder, language });
     await limits.start();
     await health.start();
     config.start();
@@ -111,13 +131,30 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
   const admin: Omit<Admin, "close" | typeof Symbol.asyncDispose> = {
     sources: createTable("source", editing),
     providers: createTable("provider", editing),
+    offers: createOffers(editing),
     usage: { ...limits.usage, ...records.usage },
     alerts: createAlerts({ database, config, recorder, outbox }),
     jobs: createJobsAdmin(database),
     explain: (source, options) => explain({ config, routes, limits, health, now, defaultProduct }, source, options),
     on: (event, listener) => events.on(event, listener),
   };
-  return { admin, close, database, now, logger, hasher, events, config, outbox, limits, records, health, routes };
+  return {
+    admin,
+    close,
+    database,
+    now,
+    logger,
+    hasher,
+    events,
+    config,
+    recorder,
+    outbox,
+    limits,
+    records,
+    health,
+    routes,
+    queue,
+  };
 }
 
 function closable(close: () => Promise<void>) {
@@ -140,18 +177,47 @@ export async function createService(
   settings: EngineSettings,
   defaultProducts: readonly [string, ...string[]],
 ): Promise<{ service: Service; executor: Executor }> {
-  const { random = () => Math.random(), serverless, secret, deadlineMs, maxCalls } = settings;
+  const { random = () => Math.random(), serverless, secret, deadlineMs, maxCalls, maxWaiting } = settings;
   const adapters = new Map(Object.entries(settings.providers));
   const offered = new Map(Array.from(adapters, ([name, { products }]) => [name, products ?? defaultProducts]));
-  const parts = await openParts(settings, { offered, defaultProduct: defaultProducts[0], random, serverless });
-  const { admin, database, now, logger, hasher, events, config, outbox, limits, records, health, routes } = parts;
+  const parts = await openParts(settings, {
+    offered,
+    defaultProduct: defaultProducts[0],
+    random,
+    serverless,
+    maxWaiting,
+  });
+  const {
+    admin,
+    database,
+    now,
+    logger,
+    hasher,
+    events,
+    config,
+    recorder,
+    outbox,
+    limits,
+    records,
+    health,
+    routes,
+    queue,
+  } = parts;
 
   const telemetry = new Telemetry(limits.usage, outbox.backlog);
   const reporter = new CallReporter({ records, health, telemetry, events, logger });
-  const queue = new WaitQueue(config, settings.maxWaiting);
   const attempts = new Attempts({ adapters, limits, queue, reporter, telemetry });
   const failover = new Failover({ routes, queue, attempts });
   const entries = new CallEntries(database, logger);
+  async function flush(): Promise<void> {
+    await atMost(STORING_MS, Promise.all([limits.flush(), records.flush(), health.flush(), entries.flush()]));
+    if (!limits.away)
+      await atMost(
+        STORING_MS,
+        recorder.flush().then(() => outbox.flush()),
+      );
+  }
+
   const executor = new Executor({
     settings: { deadlineMs, maxCalls },
     config,
@@ -163,9 +229,7 @@ export async function createService(
     cache: new AnswerCache({ entries, limits, secret, now, logger }),
     secondOpinions: new SecondOpinions({ failover, health, records }),
     shadows: new Shadows({ routes, queue, attempts, records, random, logger, enabled: !serverless }),
-    flush: serverless
-      ? () => Promise.all([limits.flush(), records.flush(), health.flush(), entries.flush()])
-      : undefined,
+    flush: serverless ? flush : undefined,
   });
   const jobs = startJobs({
     database,

@@ -22,7 +22,7 @@ export interface Events {
   /** This process has recorded an alert. */
   alert: Alert;
   /** This process has started to follow a changed row. */
-  config: { scope: "source" | "provider"; name: string; removed: boolean };
+  config: { scope: "source" | "provider" | "offer"; name: string; removed: boolean };
 }
 
 type Listeners = { [E in keyof Events]: readonly ((event: Events[E]) => unknown)[] };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Language } from "./alerts/alert.js";
 import type { Channel } from "./alerts/channel.js";
-import { NAME_SCHEMAS, plainName } from "./config/fields.js";
+import { NAME_SCHEMAS, plainName, productName } from "./config/fields.js";
 import type { Logger } from "./log.js";
 import type { Provider } from "./provider.js";
 import { DAY_MS } from "./time.js";
@@ -113,10 +113,6 @@ const SERVERLESS_VARIABLES = [
   "SCF_FUNCTIONNAME",
   "TENCENTCLOUD_RUNENV",
 ];
-
-export const productName = z
-  .string()
-  .regex(/^[a-z][a-z0-9_-]{0,31}$/, "must be up to 32 of a-z, 0-9, _ and -, starting with a letter");
 
 const deadlineMs = z.number().positive().max(DAY_MS);
 

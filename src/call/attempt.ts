@@ -53,8 +53,11 @@ export class Attempts {
     this.#context = context;
   }
 
-  /** Gives how the attempt ended, or why this provider's limits refused it. Throws if the whole call must stop. */
-  async run(call: Call, choice: Choice, options: AttemptOptions): Promise<AttemptEnd | LimitRefusal> {
+  /**
+   * Gives how the attempt ended, or why this provider's limits refused it, or nothing if its cap has shrunk meanwhile.
+   * Throws if the whole call must stop.
+   */
+  async run(call: Call, choice: Choice, options: AttemptOptions): Promise<AttemptEnd | LimitRefusal | undefined> {
     const { adapters, limits, queue, reporter, telemetry } = this.#context;
     const { target, tracked, selector, at } = choice;
     const { purpose, deadline } = options;
@@ -75,6 +78,7 @@ export class Attempts {
       const sentAt = performance.now();
       // No money is spent after the deadline, even if its timer is late.
       deadline.throwIfEnded(sentAt);
+      if (!target.caps.every((caps) => caps.maySend(sentAt))) return undefined;
       const attempt: Attempt = { provider: target.name, result: "cancelled", billed: "maybe", durationMs: 0 };
       if (!isShadow) call.attempts.push(attempt);
       tracked.sent(sentAt);

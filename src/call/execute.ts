@@ -3,7 +3,7 @@ import { type Attempt, shutDown, unknownSource, VerimuxError } from "../errors.j
 import type { Hasher } from "../hmac.js";
 import type { Limits } from "../limits/limits.js";
 import { type CallOptions, callOptions } from "../options.js";
-import { invalid, issuesOf } from "../validate.js";
+import { invalid, issuesOf, OWN_MESSAGES } from "../validate.js";
 import type { AnswerCache } from "./cache.js";
 import { type Answer, Call, type CallRequest, type CallSettings, verdictOf } from "./call.js";
 import type { CallEntry } from "./entries.js";
@@ -61,15 +61,15 @@ export class Executor {
   }
 
   async execute<Result extends CallInfo>(request: CallRequest, options: CallOptions | undefined): Promise<Result> {
-    const { limits, reporter, cache, failover, secondOpinions, shadows, flush } = this.#context;
+    const { config, limits, reporter, cache, failover, secondOpinions, shadows, flush } = this.#context;
     const call = this.#admit(request, options);
     let entry: CallEntry | undefined;
     let answer: Answer | undefined;
     let error: unknown;
     this.#underWay++;
     try {
-      const turn = yieldIfDue(call.startedAt);
-      if (turn) await turn;
+      const pause = config.catchUp(call.startedAt) ?? yieldIfDue(call.startedAt);
+      if (pause) await pause;
       call.deadline.throwIfEnded(call.startedAt);
       call.throwIfClosed();
 
@@ -131,7 +131,7 @@ export class Executor {
 
   #parseOptions(options: CallOptions): CallSettings {
     const { settings, hasher } = this.#context;
-    const { data, error } = callOptions.safeParse(options);
+    const { data, error } = callOptions.safeParse(options, OWN_MESSAGES);
     if (error) throw invalid("INVALID_INPUT", "call options", issuesOf(error));
     const { deadlineMs = settings.deadlineMs, signal, stickyKey, subject } = data;
     return {

@@ -6,11 +6,14 @@ import type { Choice, Routes } from "../routing/routes.js";
 import type { AttemptOptions, Attempts } from "./attempt.js";
 import type { Answer, Call } from "./call.js";
 import type { Deadline } from "./deadline.js";
-import { allFailed, type CallFailure, noProvider, refused } from "./failure.js";
+import { allFailed, type CallFailure, noProvider, RATE_CUT_OFF, refused } from "./failure.js";
 import { hedge, planHedge } from "./hedge.js";
 import { RETRY_ROUNDS, retryRounds } from "./retry.js";
 import type { Route } from "./route.js";
 import { waitInQueue, worthWaitingFor } from "./wait.js";
+
+/** How long a call waits for its process's first share of a rate, before it fails over. */
+const JOINING_MS = 900;
 
 export interface FailoverContext {
   routes: Routes;
@@ -21,7 +24,8 @@ export interface FailoverContext {
 function failureOf({ call, candidates, refusal, halted, cause }: Route): CallFailure {
   const tried = call.attempts.length > 0;
   if (refusal && (refusal.code === "STORE_UNAVAILABLE" || !tried)) return refused(refusal);
-  return tried ? allFailed(call.attempts, halted, cause) : noProvider(call.source.name, candidates.reasons());
+  if (tried) return allFailed(call.attempts, halted, cause);
+  return candidates.hasCutOff ? RATE_CUT_OFF : noProvider(call.source.name, candidates.reasons());
 }
 
 /** Tries one provider after another until one answers. */
@@ -49,6 +53,8 @@ export class Failover {
   /** Throws when every provider that could be tried has failed, in every round. */
   async answer(route: Route): Promise<Answer> {
     const { deadline, startedAt } = route.call;
+    const joining = this.#context.routes.joinSharedRates(route.call, startedAt);
+    if (joining) await deadline.race(joining, JOINING_MS);
     this.#budget.deposit(startedAt);
     const round = () => this.#tryEach(route, deadline, true);
     const answer = (await round()) ?? (await retryRounds(route, this.#budget, round));
@@ -75,6 +81,7 @@ export class Failover {
     const provider = choice.target.name;
     const waitsForStore = route.refusal?.code !== "STORE_UNAVAILABLE";
     const end = await this.#context.attempts.run(call, choice, { purpose, deadline, onSend, waitsForStore });
+    if (!end) return void candidates.include(provider);
     if ("charge" in end) {
       candidates.exclude(provider, "full");
       if (waitsForStore) route.refusal = end.error ?? route.refusal;

@@ -36,6 +36,11 @@ export const QUEUE_FULL = new CallFailure(
 
 export const TOO_LATE = new CallFailure("OVERLOADED", "Every provider stayed at its cap until too near the deadline.");
 
+export const RATE_CUT_OFF = new CallFailure(
+  "STORE_UNAVAILABLE",
+  "The database is unavailable, and this process has no share of the provider's shared_per_second.",
+);
+
 export const HEDGE_LOST = new CallFailure("ABORTED", "Another attempt has answered.");
 
 export const deadlineExceeded = (deadlineMs: number) =>

@@ -66,7 +66,7 @@ export class Shadows {
     const deadlineMs = choice.target.timeoutMs + RESERVING_MS;
     const deadline = new Deadline(performance.now() + deadlineMs, deadlineMs);
     const end = await attempts.run(call, choice, { purpose: "shadow", deadline, waitsForStore: true });
-    if ("charge" in end || end.result !== "ok") return;
+    if (!end || "charge" in end || end.result !== "ok") return;
     const second = { provider: other, value: end.value, raw: end.raw };
     const same = call.product.isIdentity ? agree(first, second) : isDeepStrictEqual(first.value, contentOf(second));
     records.addComparison(call, { provider: first.provider, other, same });

@@ -1,7 +1,6 @@
-import type { Entry } from "../config/row.js";
 import type { SkipReason } from "../errors.js";
 import type { RetryBudget } from "./retry-budget.js";
-import type { Choice, Routes } from "./routes.js";
+import type { Choice, RoutedCall, Routes } from "./routes.js";
 import type { Target } from "./targets.js";
 
 /** A call that must wait is only sent if it then has this many times the provider's usual latency left. */
@@ -9,13 +8,6 @@ export const LATENCY_MARGIN = 1.5;
 
 /** Why a call leaves a provider out. A `stale_socket` is retryable, and draws on no budget since it is no outage. */
 export type Exclusion = "tried" | "full" | "retryable" | "stale_socket";
-
-export interface RoutedCall {
-  /** The row as it is now. */
-  readonly source: Entry<"source">;
-  readonly product: { readonly name: string };
-  readonly stickyKey: string | undefined;
-}
 
 function restMsOf({ health }: Target): number {
   const { state, retryInMs } = health.report(performance.now());
@@ -39,14 +31,22 @@ export class Candidates {
 
   /** The best that can take the call right now. It is not picked again unless `readmit` lets it back in. */
   next(): Choice | undefined {
-    const { source, product, stickyKey } = this.#call;
-    const choice = this.#routes.choose(source, product.name, (name) => this.#excluded.has(name), stickyKey);
+    const choice = this.#routes.choose(this.#call, (name) => this.#excluded.has(name));
     if (choice) this.exclude(choice.target.name, "tried");
     return choice;
   }
 
   exclude(name: string, why: Exclusion): void {
     this.#excluded.set(name, why);
+  }
+
+  include(name: string): void {
+    this.#excluded.delete(name);
+  }
+
+  /** Whether one is out only because its shared rate needs the database. */
+  get hasCutOff(): boolean {
+    return this.#those("full").some(({ caps }) => caps.some(({ shared }) => shared?.isCutOff));
   }
 
   /** Those that `next` could give. */

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
+import { productName } from "../config/fields.js";
 import { type Issue, type SkipReason, unknownSource } from "../errors.js";
 import { weightsOf } from "../fields/parse.js";
 import type { FleetHealth } from "../health/fleet.js";
 import type { Charge, Limits } from "../limits/limits.js";
-import { callOptions, productName } from "../options.js";
+import { callOptions } from "../options.js";
 import type { Strategy } from "../selection/index.js";
 import { parseConfig } from "../validate.js";
 import type { Routes } from "./routes.js";

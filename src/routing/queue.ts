@@ -1,4 +1,6 @@
 import type { ConfigCache } from "../config/cache.js";
+import { ROW_SCOPES } from "../fields/field.js";
+import type { Caps } from "./caps.js";
 import type { Target } from "./targets.js";
 
 /** How often the lines are looked at unasked: nothing else happens when a request leaves the window, or a rest ends. */
@@ -13,6 +15,7 @@ const lineOf = ({ name, product }: Target) => `${product}/${name}`;
 export class WaitQueue {
   readonly #maxSize: number;
   readonly #waiting = new Map<QueuedCall, { arrival: number; lines: readonly string[] }>();
+  readonly #capsOfLine = new Map<string, readonly Caps[]>();
   readonly #lines = new Map<string, Set<QueuedCall>>();
   #arrivals = 0;
   #edited = false;
@@ -22,7 +25,7 @@ export class WaitQueue {
     this.#maxSize = maxSize;
     config.onRow(() => {
       this.#edited = true;
-    });
+    }, ROW_SCOPES);
   }
 
   get isEmpty(): boolean {
@@ -33,9 +36,17 @@ export class WaitQueue {
     return this.#waiting.size >= this.#maxSize;
   }
 
+  /** How many calls stand in the lines that these caps apply to. */
+  countFor(caps: Caps): number {
+    let count = 0;
+    for (const [line, calls] of this.#lines) if (this.#capsOfLine.get(line)?.includes(caps)) count += calls.size;
+    return count;
+  }
+
   /** A call that is there already keeps its place in the lines that it had. With no targets, it leaves. */
   waitFor(call: QueuedCall, targets: readonly Target[]): void {
     const lines = targets.map(lineOf);
+    for (const target of targets) this.#capsOfLine.set(lineOf(target), target.caps);
     const known = this.#waiting.get(call);
     for (const line of known?.lines ?? []) if (!lines.includes(line)) this.#lines.get(line)?.delete(call);
     for (const line of lines) this.#lines.set(line, (this.#lines.get(line) ?? new Set()).add(call));

@@ -30,10 +30,20 @@ export interface Choice {
 const RANKS = ["healthy", "sick", "lately_full"] as const;
 export type Availability = (typeof RANKS)[number] | SkipReason;
 
+/** What routing needs to know about a call. */
+export interface RoutedCall {
+  /** The row as it was last seen. */
+  readonly source: Entry<"source">;
+  readonly product: { readonly name: string };
+  readonly stickyKey: string | undefined;
+}
+
 /** Both clocks, read once: the calendar's, and the monotonic one. */
 interface Instant {
   readonly wall: number;
   readonly mono: number;
+  /** The call that is being routed, if this is no mere look. */
+  readonly call?: RoutedCall;
 }
 
 export interface RoutesContext {
@@ -96,15 +106,22 @@ export class Routes {
     return tiers;
   }
 
+  /** Keeps this process's shares of the rates that a call may need. Gives a promise while it is getting its first. */
+  joinSharedRates({ source, product }: RoutedCall, now: number): Promise<unknown> | undefined {
+    if (!this.#context.targets.hasSharedRates) return undefined;
+    const joining = this.tiers(source, product.name)
+      .flatMap(({ weights }) => weights.filter(({ weight }) => weight > 0))
+      .flatMap(({ name }) => this.target(name, product.name)?.caps ?? [])
+      .flatMap(({ shared }) => shared?.want(now) ?? []);
+    return joining.length > 0 ? Promise.all(joining) : undefined;
+  }
+
   /** Healthy primary, healthy backup, sick primary, sick backup. */
-  choose(
-    source: Entry<"source">,
-    product: string,
-    isExcluded: (name: string) => boolean,
-    stickyKey?: string,
-  ): Choice | undefined {
+  choose(call: RoutedCall, isExcluded: (name: string) => boolean): Choice | undefined {
+    const { source, stickyKey } = call;
+    const product = call.product.name;
     const tiers = this.tiers(source, product);
-    const instant = this.#instant();
+    const instant = this.#instant(call);
     /** Still ramping up, and so counted as sick for this call. */
     let turnedAway: string[] | undefined;
     let rank: Availability;
@@ -125,6 +142,7 @@ export class Routes {
   /** For a shadow: this provider, if it is healthy and half of its caps are free. */
   chooseSpare(name: string, product: string): Choice | undefined {
     const instant = this.#instant();
+    for (const { shared } of this.target(name, product)?.caps ?? []) void shared?.want(instant.mono);
     if (this.#availability(name, product, instant, 0.5) !== "healthy") return undefined;
     return this.#acquire(this.target(name, product) as Target, instant, false, undefined);
   }
@@ -140,21 +158,20 @@ export class Routes {
     return found;
   }
 
-  #instant(): Instant {
-    return { wall: this.#context.now(), mono: performance.now() };
+  #instant(call?: RoutedCall): Instant {
+    return { wall: this.#context.now(), mono: performance.now(), call };
   }
 
-  #availability(name: string, product: string, { wall, mono }: Instant, partOfCaps = 1): Availability {
+  #availability(name: string, product: string, { wall, mono, call }: Instant, partOfCaps = 1): Availability {
     const { targets, limits } = this.#context;
     const target = targets.get(name, product);
     if (typeof target === "string") return target;
     if (!target.open) return "closed";
     const room = limits.room(limits.attemptCharges(undefined, target, wall), mono);
-    if (room === "full" || target.caps.some((caps) => caps.maxConcurrent === 0 || caps.maxPerSecond === 0))
-      return "full";
+    if (room === "full" || target.caps.some((caps) => caps.isShut)) return "full";
     const standing = target.health.standing(mono);
     if (standing === "parked" || standing === "resting") return standing;
-    if (!target.caps.every((caps) => caps.hasRoom(mono, partOfCaps))) return "busy";
+    if (!target.caps.every((caps) => caps.hasRoom(mono, partOfCaps, call))) return "busy";
     return room === "lately_full" ? room : standing;
   }
 

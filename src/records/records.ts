@@ -1,49 +1,18 @@
-import { randomUUID } from "node:crypto";
-import { z } from "zod";
-import type { ConfigCache } from "../config/cache.js";
-import { DEFAULTS, line } from "../config/fields.js";
-import { paging } from "../config/table.js";
-import type { Attempt, AttemptResult, Billed, ErrorCode } from "../errors.js";
+import type { Attempt, ErrorCode } from "../errors.js";
 import { dayAt } from "../limits/calendar.js";
 import type { Logger } from "../log.js";
 import { keptAlive } from "../poller.js";
-import type { Database } from "../store/database.js";
-import { readLedger } from "../store/ledger.js";
-import { parseConfig } from "../validate.js";
-import { Ledger } from "./ledger.js";
-import { parseReportOptions, type ReportOptions, type ReportRow, readReport } from "./report.js";
+import type { Value } from "../store/dialect.js";
+import { setCallEnd } from "../store/ledger.js";
+import type { RecordBatch } from "./batch.js";
+import { hourNumber } from "./periods.js";
+import { type Calls, createQueries, type LedgerUsage, type QueryContext } from "./queries.js";
+import { orderOf } from "./request-id.js";
+import { NO_PRICE } from "./sums.js";
+import { RecordWriter } from "./writer.js";
 
-/** One attempt, with the price in force at the time. */
-export interface LedgerEntry {
-  id: number;
-  at: Date;
-  requestId: string;
-  source: string;
-  provider: string;
-  result: AttemptResult;
-  billed: Billed;
-  durationMs: number;
-  price: string | null;
-  reference: string | null;
-}
-
-/** Filters and paging for `usage.ledger`. */
-export interface LedgerOptions {
-  source?: string;
-  provider?: string;
-  requestId?: string;
-  /** Default 100, at most 10,000. */
-  limit?: number;
-  /** Only rows older than the one with this `id`. */
-  beforeId?: number;
-}
-
-/** What was sent to vendors, and what it cost. */
-export interface LedgerUsage {
-  report(options?: ReportOptions): Promise<ReportRow[]>;
-  /** Single attempts, newest first. */
-  ledger(options?: LedgerOptions): Promise<LedgerEntry[]>;
-}
+export type { Calls, LedgerUsage } from "./queries.js";
+export { newRequestId } from "./request-id.js";
 
 /** The same object for a call's attempts and for its end. Times are the calendar's. */
 export interface RecordedCall {
@@ -53,8 +22,6 @@ export interface RecordedCall {
   readonly product: { readonly name: string };
   /** An HMAC, in 22 characters of base64url. */
   readonly subject: string | undefined;
-  /** Without its shadow, which ends after the call. */
-  readonly attempts: readonly Attempt[];
 }
 
 export interface EndedAttempt {
@@ -77,68 +44,109 @@ export interface EndedCall {
   durationMs: number;
 }
 
-export interface RecordsContext {
-  database: Database;
-  config: ConfigCache;
-  now: () => number;
+export interface RecordsContext extends Omit<QueryContext, "flush"> {
   logger: Logger;
-  /** Throws a clear error without a secret. */
-  hashSubject(subject: string): string;
-  flushCounts(): Promise<void>;
 }
 
-// Node builds a UUID from twenty pieces. This makes one string of them, which is far cheaper to hold for the ledger.
-export const newRequestId = (_at: number) => randomUUID().toLowerCase();
+/** Of a process's refused calls, so many a second get a row. The rest are only in the sums. */
+const REFUSALS_A_SECOND = 100;
 
-const filter = line(128).optional();
-const ledgerOptions = z.strictObject({ source: filter, provider: filter, requestId: filter, ...paging }).prefault({});
+const flag = (value: boolean) => (value ? "1" : "");
+
+/** The start of the key of a call's sums. The fields of each kind's keys are in `KEY_FIELDS`. */
+const whenOf = ({ at, source }: RecordedCall) => `${dayAt(at, source.fields.timeZone).date}\t${hourNumber(at)}`;
 
 /** Keeps the ledger and the call records, behind the calls, and reports on them. */
 export class Records {
   readonly usage: LedgerUsage;
-  readonly #ledger: Ledger;
+  readonly calls: Calls;
+  readonly #writer: RecordWriter;
+  readonly #now: () => number;
+  /** For each call under way: its last attempt, and the prices of the billed ones. */
+  readonly #attempted = new WeakMap<
+    RecordedCall,
+    { batch: RecordBatch; row: Value[]; provider: string; prices: string }
+  >();
+  #refusals = { second: 0, count: 0 };
 
-  constructor({ database, config, now, logger, flushCounts }: RecordsContext) {
-    this.#ledger = new Ledger(database, logger);
-    this.usage = {
-      report: async (options) => {
-        const zones = new Set(Array.from(config.rows.provider.values(), ({ fields }) => fields.timeZone));
-        const today = Array.from(zones, (zone) => dayAt(now(), zone).date)
-          .sort()
-          .at(-1);
-        const query = parseReportOptions(options, today ?? dayAt(now(), DEFAULTS.provider.timeZone).date);
-        await Promise.all([flushCounts(), this.flush()]);
-        return database.read((session) => readReport(session, query));
-      },
-      ledger: async (options) => {
-        const query = parseConfig(ledgerOptions, options, "ledger options");
-        await this.flush();
-        return (await database.read((session) => readLedger(session, query))) as LedgerEntry[];
-      },
-    };
+  constructor(context: RecordsContext) {
+    this.#now = context.now;
+    this.#writer = new RecordWriter(context.database, context.now, context.logger);
+    ({ usage: this.usage, calls: this.calls } = createQueries({ ...context, flush: () => this.flush() }));
   }
 
-  addAttempt({ requestId, source }: RecordedCall, { attempt, at, timeZone, price, sent }: EndedAttempt): void {
-    if (sent) this.#ledger.add(at, dayAt(at, timeZone).date, requestId, source.name, attempt, price);
+  addAttempt(call: RecordedCall, { attempt, at, timeZone, price, sent, purpose }: EndedAttempt): void {
+    if (!sent) return;
+    const { provider, result, billed, durationMs, reference = null } = attempt;
+    const { requestId, source, product } = call;
+    const batch = this.#writer.batch();
+    // biome-ignore format: the groups of columns
+    const row = [
+      Math.floor(at), requestId, orderOf(requestId) ?? null, source.name, product.name, provider,
+      result, billed, Math.round(durationMs), price, reference, purpose === "answer" ? null : purpose,
+      null, null, null, null,
+    ];
+    batch.addRow("ledger", row);
+
+    // A cancelled attempt says nothing about the vendor.
+    const timed = result !== "cancelled";
+    const what = `${flag(timed)}\t${flag(timed && result !== "ok")}\t${billed}\t${price ?? ""}`;
+    const key = `${dayAt(at, timeZone).date}\t\t${provider}\t${product.name}\t${what}`;
+    batch.sums.attempts.of(source.name, key).add(durationMs);
+
+    if (purpose === "shadow") return;
+    let prices = this.#attempted.get(call)?.prices ?? "";
+    if (billed === "yes") prices += `${prices && " "}${price ?? NO_PRICE}`;
+    this.#attempted.set(call, { batch, row, provider, prices });
   }
 
-  /** Comes after the call's attempts; for a call that its only attempt ended, in the same turn of the event loop. */
-  addCall(_call: RecordedCall, _end: EndedCall): void {}
+  /** Comes after the call's attempts. If the last one's row is not yet stored, that row holds the call's end too. */
+  addCall(call: RecordedCall, { result, outcome, provider, cached, durationMs }: EndedCall): void {
+    const { requestId, at, source, product, subject = null } = call;
+    const last = this.#attempted.get(call);
+    if (last) this.#attempted.delete(call);
+    const isRefused = !last && result !== "ok";
+    const sharesRow =
+      last && !cached && last.provider === (provider ?? last.provider) && this.#writer.isOpen(last.batch);
+    const batch = sharesRow ? last.batch : this.#writer.batch();
+
+    const end = [result, Math.round(durationMs), outcome ?? null, subject];
+    if (sharesRow) setCallEnd(last.row, end);
+    else if (!isRefused || this.#keepsRefusal()) {
+      const start = [Math.floor(at), requestId, orderOf(requestId) ?? null, source.name, product.name];
+      batch.addRow("call", [...start, provider ?? null, cached, ...end]);
+    }
+
+    const what = `${flag(!isRefused)}\t${result}\t${outcome ?? ""}\t${flag(cached)}\t${last?.prices ?? ""}`;
+    batch.sums.calls.of(source.name, `${whenOf(call)}\t${provider ?? ""}\t${product.name}\t${what}`).add(durationMs);
+  }
 
   /** `provider` gave the call's first answer, and `other` the shadow's or the second opinion. */
-  addComparison(_call: RecordedCall, _comparison: { provider: string; other: string; same: boolean }): void {}
+  addComparison(
+    call: RecordedCall,
+    { provider, other, same }: { provider: string; other: string; same: boolean },
+  ): void {
+    const key = `${whenOf(call)}\t${provider}\t${call.product.name}\t\t${other}\t${flag(same)}`;
+    this.#writer.batch().sums.comparisons.of(call.source.name, key).add(0);
+  }
 
   /** Resolves once everything so far is stored, or a try has failed. */
   flush(): Promise<void> {
-    return keptAlive(this.#ledger.flush());
+    return keptAlive(this.#writer.flush());
   }
 
   /** The caller waits only so long for this, and then calls `stop`. */
   drain(): Promise<void> {
-    return this.#ledger.drain();
+    return this.#writer.drain();
   }
 
   stop(): void {
-    this.#ledger.stop();
+    this.#writer.stop();
+  }
+
+  #keepsRefusal(): boolean {
+    const second = Math.floor(this.#now() / 1000);
+    if (second !== this.#refusals.second) this.#refusals = { second, count: 0 };
+    return ++this.#refusals.count <= REFUSALS_A_SECOND;
   }
 }

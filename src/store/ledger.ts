@@ -1,171 +1,170 @@
-import { empty, join, raw, sqltag as sql } from "@prisma/client/runtime/client";
-import { DAY_MS } from "../time.js";
+// The rows of attempts and of calls. All of it is SQL: the writes for the benchmark of calls, and the searches because
+// loading Prisma's query compiler would stall the event loop for longer than a search may.
+import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows, lockRows } from "./bulk.js";
-import type { Scope } from "./config.js";
+import type { Value } from "./dialect.js";
+import { anyRows, firstRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
 
-export type LedgerRow = readonly [
-  at: number,
-  requestId: string,
-  source: string,
-  provider: string,
-  result: string,
-  billed: string,
-  durationMs: number,
-  price: string | null,
-  reference: string | null,
-];
-
-const LEDGER = {
+/** How a call ended. These columns end the row of its last attempt, or else a row of `verimux_call`. */
+const END = { call_result: "text", call_ms: "integer", outcome: "text", subject: "text" } as const;
+const SHARED = {
   at: "integer",
   request_id: "text",
+  call_order: "integer",
   source: "text",
+  product: "text",
   provider: "text",
+} as const;
+const ATTEMPT = {
+  ...SHARED,
   result: "text",
   billed: "text",
   duration_ms: "integer",
   price: "text",
   reference: "text",
+  purpose: "text",
 } as const;
+const COLUMNS = { ledger: { ...ATTEMPT, ...END }, call: { ...SHARED, cached: "boolean", ...END } } as const;
 
-export const appendLedger = (session: Session, rows: readonly LedgerRow[]) =>
-  insertRows(session, "ledger", LEDGER, rows);
+/** A table that holds calls' records. */
+export type RecordTable = keyof typeof COLUMNS;
 
-export interface LedgerFilter {
-  source?: string;
-  provider?: string;
-  requestId?: string;
-  beforeId?: number;
-  limit: number;
-}
+/** Each row has its table's columns in the order above. */
+export const appendRows = (session: Session, table: RecordTable, rows: readonly Value[][]) =>
+  insertRows(session, table, COLUMNS[table], rows);
 
-/** Newest first. */
-export async function readLedger({ models }: Session, { limit, beforeId, ...where }: LedgerFilter) {
-  const rows = await models.ledgerEntry.findMany({
-    where: { ...where, id: { lt: beforeId } },
-    orderBy: { id: "desc" },
-    take: limit,
+export function setCallEnd(ledgerRow: Value[], end: readonly Value[]): void {
+  end.forEach((value, index) => {
+    ledgerRow[ledgerRow.length - end.length + index] = value;
   });
-  return rows.map((row) => ({ ...row, id: Number(row.id), at: new Date(Number(row.at)) }));
 }
 
-export interface SummaryKey {
-  day: string;
-  /** Empty in the sums over all sources. */
-  source: string;
-  provider: string;
-  /** Empty if the provider had no price. */
-  price: string;
+const RECEIPT = { id: "text", at: "integer", batch: "integer" } as const;
+
+/** Notes the last batch that a writer has stored. No other process writes to this row. */
+export const writeReceipt = (session: Session, writer: string, at: number, batch: number) =>
+  insertRows(session, "receipt", RECEIPT, [[writer, at, batch]], { key: ["id"], update: ["at", "batch"] });
+
+/** Inside a transaction. The lock waits for a commit that is still on its way. */
+export async function lockReceipt(session: Session, writer: string, at: number): Promise<number> {
+  const rows = await lockRows(session, "receipt", RECEIPT, [[writer, at, 0]], "batch");
+  return Number(rows.get(writer)?.[0]);
 }
 
-export interface Sums {
-  calls: number;
-  billed: number;
-  maybeBilled: number;
-  failures: number;
-  latency: string;
+export const deleteReceipt = (session: Session, writer: string) =>
+  session.execute(sql`DELETE FROM ${session.dialect.table("receipt")} WHERE id = ${writer}`);
+
+export const recordPruners: Pruner[] = [
+  (session, { cutoff }) => firstRows(session, "ledger", sql`at < ${cutoff}`, sql`true`),
+  (session, { cutoff }) => firstRows(session, "call", sql`at < ${cutoff}`, sql`true`),
+  // Those of processes that were killed. One that still runs writes its receipt again.
+  (session, { cutoff }) => anyRows(session, "receipt", sql`at < ${cutoff}`),
+];
+
+/** Columns and the values that they must have. An undefined one may have any. */
+export type ColumnFilter = Readonly<Record<string, string | number | undefined>>;
+
+/** One short step of a search, newest first: the rows whose `key` is from `low` to `high`, and that match. */
+export interface SearchStep {
+  table: RecordTable;
+  key: "id" | "call_order";
+  low: number;
+  high: number;
+  /** The part of the filter that an index has ahead of `key`. */
+  indexed: ColumnFilter;
+  filter: ColumnFilter;
 }
 
-const SUMMARY_KEY = { id: "text", day: "text", source: "text", provider: "text", price: "text" } as const;
-const SUMS = {
-  calls: "integer",
-  billed: "integer",
-  maybe_billed: "integer",
-  failures: "integer",
-  latency: "text",
-} as const;
-
-export const summaryId = ({ day, source, provider, price }: SummaryKey) => `${day}\t${source}\t${provider}\t${price}`;
-
-function sumsOf([calls, billed, maybeBilled, failures, latency]: unknown[]): Sums {
-  return {
-    calls: Number(calls),
-    billed: Number(billed),
-    maybeBilled: Number(maybeBilled),
-    failures: Number(failures),
-    latency: String(latency),
-  };
+function where({ key, low, high }: SearchStep, filter: ColumnFilter): Sql {
+  const equal = Object.entries(filter).flatMap(([name, value]) =>
+    value === undefined ? [] : sql`${raw(name)} = ${value}`,
+  );
+  return join([sql`${raw(key)} >= ${low} AND ${raw(key)} <= ${high}`, ...equal], " AND ");
 }
 
-export interface Addition {
-  key: SummaryKey;
-  tally: { plus(stored: Sums | undefined): Sums };
+/** The key that is `rows` rows down from the top of the step, if it has so many. It reads the index alone. */
+export async function keyAfter(session: Session, step: SearchStep, rows: number): Promise<number | undefined> {
+  const [row] = await session.query(sql`
+    SELECT ${raw(step.key)} FROM ${session.dialect.table(step.table)} WHERE ${where(step, step.indexed)}
+    ORDER BY ${raw(step.key)} DESC LIMIT 1 OFFSET ${raw(`${rows}`)}`);
+  return row && Number(row[0]);
 }
 
-/** Inside a transaction. Each of `bySource` needs its row in `overall`, whose lock covers it. */
-export async function addToSummaries(
-  session: Session,
-  overall: ReadonlyMap<string, Addition>,
-  bySource: ReadonlyMap<string, Addition>,
-): Promise<void> {
-  const { dialect } = session;
-  const update = Object.keys(SUMS);
-  const blanks = Array.from(overall, ([id, { key }]) => [id, key.day, "", key.provider, key.price, ""] as const);
-  const stored = await lockRows(session, "summary", { ...SUMMARY_KEY, latency: "text" }, blanks, update.join(", "));
-  const found = await session.query(sql`
-    SELECT id, ${raw(update.join(", "))} FROM ${dialect.table("summary")} WHERE id ${dialect.oneOf([...bySource.keys()])}`);
-  for (const [id, ...sums] of found) stored.set(String(id), sums);
-  const rows = [...overall, ...bySource].map(([id, { key, tally }]) => {
-    const before = stored.get(id);
-    const { calls, billed, maybeBilled, failures, latency } = tally.plus(before && sumsOf(before));
-    return [id, key.day, key.source, key.provider, key.price, calls, billed, maybeBilled, failures, latency];
-  });
-  await insertRows(session, "summary", { ...SUMMARY_KEY, ...SUMS }, rows, { key: ["id"], update });
-}
+const textOf = (value: unknown) => (value === null ? null : String(value));
 
-export type Dimension = "day" | "source" | "provider";
-
-export interface Span {
-  from: string;
-  to: string;
-}
-
-/** Sums for each price and each value of the dimensions in `by`. The other dimensions come back empty. */
-export async function readSummaries(
-  session: Session,
-  { from, to, by, source, provider }: Span & { by: readonly Dimension[]; source?: string; provider?: string },
-): Promise<{ key: SummaryKey; sums: Sums }[]> {
-  const { dialect } = session;
-  const shown = (["day", "source", "provider"] as const).map((name) => (by.includes(name) ? name : "''"));
-  const only = source ?? (by.includes("source") ? undefined : "");
-  // One source's rows lie together within each day, so they are found without reading the others.
-  const ranges = daysOf({ from, to }).map((day) => sql`(id >= ${`${day}\t${only}\t`} AND id < ${`${day}\t${only}\n`})`);
+async function selectAttempts(session: Session, rest: Sql) {
   const rows = await session.query(sql`
-    SELECT ${raw(shown.join(", "))}, price,
-      sum(calls), sum(billed), sum(maybe_billed), sum(failures), ${raw(dialect.joinText("latency"))}
-    FROM ${dialect.table("summary")}
-    WHERE ${only === undefined ? sql`id >= ${`${from}\t`} AND id < ${`${to}\n`} AND source <> ''` : sql`(${join(ranges, " OR ")})`}
-      ${provider === undefined ? empty : sql`AND provider = ${provider}`}
-    GROUP BY ${raw([...by, "price"].join(", "))}`);
-  return rows.map(([day, source, provider, price, ...sums]) => ({
-    key: { day: String(day), source: String(source), provider: String(provider), price: String(price) },
-    sums: sumsOf(sums),
+    SELECT id, at, request_id, source, product, provider, result, billed, duration_ms, price, reference, purpose
+    FROM ${session.dialect.table("ledger")} WHERE ${rest}`);
+  return rows.map(([id, at, requestId, source, product, provider, result, billed, ms, price, reference, purpose]) => ({
+    id: Number(id),
+    at: new Date(Number(at)),
+    requestId: String(requestId),
+    source: String(source),
+    product: textOf(product),
+    provider: String(provider),
+    result: String(result),
+    billed: String(billed),
+    durationMs: Number(ms),
+    price: textOf(price),
+    reference: textOf(reference),
+    ...(purpose !== null && { purpose: String(purpose) }),
   }));
 }
 
-function daysOf({ from, to }: Span): string[] {
-  const start = Date.parse(from);
-  const length = (Date.parse(to) - start) / DAY_MS + 1;
-  return Array.from({ length }, (_, index) => new Date(start + index * DAY_MS).toISOString().slice(0, 10));
+export const findAttempts = (session: Session, step: SearchStep, limit: number) =>
+  selectAttempts(
+    session,
+    sql`${where(step, { ...step.indexed, ...step.filter })} ORDER BY id DESC LIMIT ${raw(`${limit}`)}`,
+  );
+
+/** Oldest first. Calls of different processes can have the same order. */
+export const attemptsOf = (session: Session, orders: readonly number[]) =>
+  selectAttempts(session, sql`call_order IN (${raw(orders.join(", "))}) ORDER BY id`);
+
+/** Only calls whose request id is below `before`. */
+export async function findCalls(session: Session, step: SearchStep, limit: number, before: string | undefined) {
+  // In the ledger, the provider is the call's only if it answered.
+  const inLedger = step.table === "ledger";
+  const rows = await session.query(sql`
+    SELECT call_order, request_id, source, product, provider, call_result, call_ms, outcome,
+      ${raw(inLedger ? "0" : "CASE WHEN cached THEN 1 ELSE 0 END")}
+    FROM ${session.dialect.table(step.table)}
+    WHERE ${where(step, { ...step.indexed, ...step.filter })}
+      AND call_result ${raw(step.filter.provider === undefined ? "IS NOT NULL" : "= 'ok'")}
+      ${before === undefined ? empty : sql`AND request_id < ${before}`}
+    ORDER BY call_order DESC, request_id DESC LIMIT ${raw(`${limit}`)}`);
+  return rows.map(([order, requestId, source, product, provider, result, ms, outcome, cached]) => ({
+    order: Number(order),
+    requestId: String(requestId),
+    source: String(source),
+    product: String(product),
+    result: String(result),
+    outcome: textOf(outcome),
+    provider: result === "ok" ? textOf(provider) : null,
+    cached: Number(cached) === 1,
+    durationMs: Number(ms),
+  }));
 }
 
-/** The daily counters of one scope, summed over the dimensions that are not asked for. */
-export async function readDailyCounts(
-  session: Session,
-  { scope, name, byDay, byName, ...span }: Span & { scope: Scope; name?: string; byDay: boolean; byName: boolean },
-): Promise<{ day: string; name: string; used: number; adjusted: number }[]> {
+/** One day's counters of one scope: of one name, or of each. */
+export async function readDailyCounts(session: Session, days: readonly string[], scope: string, name?: string) {
   const { dialect } = session;
-  const prefixes = daysOf(span).map((day) => `${day}/${scope}`);
+  const prefixes = days.map((day) => `${day}/${scope}`);
   const ranges = prefixes.map((prefix) => sql`(id > ${`${prefix}/`} AND id < ${`${prefix}0`})`);
-  const shown = [byDay ? "substr(id, 1, 10)" : "''", byName ? `substr(id, ${scope.length + 13})` : "''"];
-  const rows = await session.query(sql`
-    SELECT ${raw(shown.join(", "))}, sum(used), sum(adjusted) FROM ${dialect.table("counter")}
-    WHERE ${name === undefined ? join(ranges, " OR ") : sql`id ${dialect.oneOf(prefixes.map((prefix) => `${prefix}/${name}`))}`}
-    GROUP BY 1, 2`);
-  return rows.map(([day, name, used, adjusted]) => ({
-    day: String(day),
-    name: String(name),
-    used: Number(used),
-    adjusted: Number(adjusted),
-  }));
+  // One text crosses the drivers several times faster than its values do one by one.
+  const [[text] = []] = await session.query(sql`
+    SELECT ${raw(dialect.joinText("concat_ws('\t', id, used, adjusted, '\n')"))} FROM ${dialect.table("counter")}
+    WHERE ${name === undefined ? join(ranges, " OR ") : sql`id ${dialect.oneOf(prefixes.map((prefix) => `${prefix}/${name}`))}`}`);
+  return (text ? String(text).split("\n ") : []).map((row) => {
+    const [id = "", used, adjusted] = row.split("\t");
+    return {
+      id,
+      day: id.slice(0, 10),
+      name: id.slice(scope.length + 12),
+      used: Number(used),
+      adjusted: Number(adjusted),
+    };
+  });
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Tally } from "../../src/records/tally.js";
+import { Histogram } from "../../src/records/histogram.js";
 
 it("gives percentiles within 3%, also after being stored in parts and joined", () => {
   const durations = fc.array(
@@ -8,11 +8,11 @@ it("gives percentiles within 3%, also after being stored in parts and joined", (
     { minLength: 1, maxLength: 300 },
   );
   const property = fc.property(durations, (all) => {
-    const parts = [new Tally(), new Tally(), new Tally()];
-    for (const [index, durationMs] of all.entries())
-      parts[index % 3].count({ result: "ok", billed: "yes", durationMs });
-    const latency = parts.map((part) => part.plus().latency).join(" ");
-    const found = new Tally().add({ calls: 0, billed: 0, maybeBilled: 0, failures: 0, latency }).percentiles();
+    const parts = [new Histogram(), new Histogram(), new Histogram()];
+    for (const [index, durationMs] of all.entries()) parts[index % 3].add(durationMs);
+    const joined = new Histogram();
+    expect(joined.addText(parts.join(" "))).toBe(all.length);
+    const found = joined.percentiles();
     const sorted = all.toSorted((a, b) => a - b);
     for (const percent of [50, 95, 99]) {
       const exact = sorted[Math.ceil((all.length * percent) / 100) - 1];

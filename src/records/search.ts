@@ -1,0 +1,189 @@
+// Finds single calls and attempts. A request id or a subject has an index. Any other filter walks the rows from the
+// newest down, in steps short enough to stall nothing.
+import { z } from "zod";
+import { line } from "../config/fields.js";
+import { paging } from "../config/table.js";
+import type { Attempt, AttemptResult, Billed, ErrorCode } from "../errors.js";
+import { byKey } from "../store/bulk.js";
+import type { Database } from "../store/database.js";
+import { attemptsOf, findAttempts, findCalls, keyAfter, type SearchStep } from "../store/ledger.js";
+import type { Session } from "../store/session.js";
+import { nameFilters, pacer } from "./grouping.js";
+import { orderAt, orderOf, timeOf } from "./request-id.js";
+import { dayOrInstant } from "./span.js";
+import { entryOf } from "./sums.js";
+
+/** One attempt, with the price in force at the time. */
+export interface LedgerEntry {
+  id: number;
+  at: Date;
+  requestId: string;
+  source: string;
+  /** Null for an attempt that 0.1.0 stored. */
+  product: string | null;
+  provider: string;
+  result: AttemptResult;
+  billed: Billed;
+  durationMs: number;
+  price: string | null;
+  reference: string | null;
+  /** Absent for an attempt that was to answer the call. */
+  purpose?: "second_opinion" | "shadow";
+}
+
+/** Filters and paging for `usage.ledger`. */
+export interface LedgerOptions {
+  source?: string;
+  provider?: string;
+  product?: string;
+  requestId?: string;
+  /** Default 100, at most 10,000. */
+  limit?: number;
+  /** Only rows older than the one with this `id`. */
+  beforeId?: number;
+}
+
+/** One call, answered or not. */
+export interface CallRecord {
+  requestId: string;
+  /** When it began. */
+  at: Date;
+  source: string;
+  product: string;
+  result: "ok" | ErrorCode;
+  outcome: string | null;
+  /** The provider that answered. */
+  provider: string | null;
+  cached: boolean;
+  durationMs: number;
+  /** In the order that they ended, without a shadow. */
+  attempts: Attempt[];
+}
+
+/** Filters and paging for `calls.list`. */
+export interface CallListOptions {
+  requestId?: string;
+  /** The `subject` that the call was given. Needs `secret`. */
+  subject?: string;
+  source?: string;
+  provider?: string;
+  product?: string;
+  result?: "ok" | ErrorCode;
+  outcome?: string;
+  /** The first day, such as `2027-01-31`, or the first instant. */
+  from?: string | Date;
+  /** The last day, or the instant before which the call began. */
+  to?: string | Date;
+  /** Default 100, at most 10,000. */
+  limit?: number;
+  /** Only calls older than the one with this `requestId`. */
+  before?: string;
+}
+
+const requestId = line(128).toLowerCase().optional();
+export const ledgerOptions = z.strictObject({ ...nameFilters, requestId, ...paging }).prefault({});
+export const callListOptions = z
+  .strictObject({
+    ...nameFilters,
+    requestId,
+    subject: z.string().min(1).optional(),
+    result: line(32).optional(),
+    outcome: line(32).optional(),
+    from: dayOrInstant.optional(),
+    to: dayOrInstant.optional(),
+    limit: paging.limit,
+    before: requestId.refine((id) => id === undefined || orderOf(id), "must be the requestId of a call's record"),
+  })
+  .prefault({});
+
+/** Rows that one statement gives back, and rows that it looks at. SQLite's statements hold up the event loop. */
+const PAGE_ROWS = 500;
+const STEP_ROWS = { first: 1000, local: 8000, remote: 256_000 };
+
+/** `find` reads one page of a step, after the row `last`. `keyOf` gives a row's value of the step's key. */
+async function search<Row>(
+  database: Database,
+  whole: SearchStep,
+  limit: number,
+  find: (session: Session, step: SearchStep, limit: number, last: Row | undefined) => Promise<Row[]>,
+  nextHigh: (row: Row) => number,
+): Promise<Row[]> {
+  const found: Row[] = [];
+  const pace = pacer();
+  const most = database.dialect.remote ? STEP_ROWS.remote : STEP_ROWS.local;
+  for (let { high } = whole, rows = STEP_ROWS.first; high >= whole.low && found.length < limit; ) {
+    const page = Math.min(PAGE_ROWS, limit - found.length);
+    const step = { ...whole, high };
+    step.low = (await database.read((session) => keyAfter(session, step, rows))) ?? whole.low;
+    const matches = await database.read((session) => find(session, step, page, found.at(-1)));
+    found.push(...matches);
+    const last = matches[page - 1];
+    high = last ? nextHigh(last) : step.low - 1;
+    if (!last) rows = Math.min(2 * rows, most);
+    await pace();
+  }
+  return found;
+}
+
+export async function searchLedger(database: Database, query: z.infer<typeof ledgerOptions>): Promise<LedgerEntry[]> {
+  const { limit, beforeId, requestId, ...names } = query;
+  const whole: SearchStep = {
+    table: "ledger",
+    key: "id",
+    low: 0,
+    high: beforeId === undefined ? Number.MAX_SAFE_INTEGER : beforeId - 1,
+    indexed: { call_order: requestId && orderOf(requestId) },
+    filter: { ...names, request_id: requestId },
+  };
+  return (await search(database, whole, limit, findAttempts, ({ id }) => id - 1)) as LedgerEntry[];
+}
+
+/** The subject is its HMAC, and `from` and `to` are instants. */
+type CallQuery = Omit<z.infer<typeof callListOptions>, "from" | "to"> & { from?: number; to?: number };
+
+export async function searchCalls(database: Database, query: CallQuery): Promise<CallRecord[]> {
+  const { limit, before, requestId, subject, from, to, result, ...others } = query;
+  // A request id with no order is of no call that has a record.
+  const only = requestId === undefined ? undefined : (orderOf(requestId) ?? -1);
+  const highs = [only, before && orderOf(before), to === undefined ? undefined : orderAt(to) - 1];
+  const whole = {
+    key: "call_order",
+    low: Math.max(only ?? 0, orderAt(from ?? 0), 0),
+    high: Math.min(Number.MAX_SAFE_INTEGER, ...highs.filter((high) => typeof high === "number")),
+    indexed: { subject },
+    filter: { ...others, request_id: requestId, call_result: result },
+  } as const;
+  type Found = Awaited<ReturnType<typeof findCalls>>[number];
+  const inTable = (table: SearchStep["table"], low: number) =>
+    search<Found>(
+      database,
+      { ...whole, table, low },
+      limit,
+      (session, step, page, last) => findCalls(session, step, page, last?.requestId ?? before),
+      ({ order }) => order,
+    );
+  const apart = await inTable("call", whole.low);
+  const inLedger = await inTable("ledger", apart[limit - 1]?.order ?? whole.low);
+  const calls = [...apart, ...inLedger].sort((a, b) => byKey(b.requestId, a.requestId)).slice(0, limit);
+
+  const attempts = new Map<string, Attempt[]>();
+  const pace = pacer();
+  for (let start = 0; start < calls.length; start += PAGE_ROWS) {
+    const page = calls.slice(start, start + PAGE_ROWS);
+    const orders = page.map(({ order }) => order);
+    const wanted = new Set(page.map((call) => call.requestId));
+    for (const row of (await database.read((session) => attemptsOf(session, orders))) as LedgerEntry[]) {
+      if (row.purpose === "shadow" || !wanted.has(row.requestId)) continue;
+      const { provider, result, billed, durationMs, reference } = row;
+      const attempt = { provider, result, billed, durationMs, ...(reference !== null && { reference }) };
+      entryOf(attempts, row.requestId, () => []).push(attempt);
+    }
+    await pace();
+  }
+  return calls.map(({ order, requestId, ...call }) => ({
+    requestId,
+    at: new Date(timeOf(order)),
+    ...call,
+    attempts: attempts.get(requestId) ?? [],
+  })) as CallRecord[];
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { DAY_MS } from "../time.js";
+import { invalid } from "../validate.js";
+import { dayName, dayNumber, hourNumber } from "./periods.js";
+
+const MAX_DAYS = 400;
+const DEFAULT_DAYS = 30;
+
+export const calendarDate = z.iso.date("must be a date such as 2027-01-31");
+
+/** Leaves a day as it is, and makes an instant epoch milliseconds. */
+export const dayOrInstant = z.union(
+  [
+    calendarDate,
+    z.date().transform(Number),
+    z.iso.datetime({ offset: true }).transform((text) => Date.parse(text)),
+    z.iso.datetime({ offset: true, precision: -1 }).transform((text) => Date.parse(text)),
+  ],
+  "must be a date such as 2027-01-31, a time such as 2027-01-31T08:00:00+08:00, or a Date",
+);
+
+/** What a report covers: the first and last day, or if they are given the first and last hour. */
+export interface ReportSpan {
+  from: string;
+  to: string;
+  hours?: readonly [first: number, last: number];
+}
+
+const badSpan = (message: string) => invalid("INVALID_CONFIG", "report options", [{ field: "from", message }]);
+
+/** Instants are widened to whole hours. A span that ends on the hour leaves out the hour that then begins. */
+export function spanOf({ from, to }: { from?: string | number; to?: string | number }, today: string, now: number) {
+  if (typeof from !== "number" && typeof to !== "number") return daysOf(from, to ?? today);
+  if (typeof from === "string" || typeof to === "string") throw badSpan("must be a date if `to` is, or else a time");
+  const end = to ?? now + 1;
+  const start = from ?? end - DEFAULT_DAYS * DAY_MS;
+  if (start >= end) throw badSpan(`is not before ${new Date(end).toISOString()}`);
+  if (end - start > MAX_DAYS * DAY_MS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);
+  return { from: today, to: today, hours: [hourNumber(start), hourNumber(end - 1)] } satisfies ReportSpan;
+}
+
+export function daysOf(given: string | undefined, to: string): ReportSpan {
+  const from = given ?? dayName(dayNumber(to) - DEFAULT_DAYS + 1);
+  if (from > to) throw badSpan(`is after ${to}`);
+  if (dayNumber(to) - dayNumber(from) >= MAX_DAYS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);
+  return { from, to };
+}

@@ -1,0 +1,163 @@
+import { z } from "zod";
+import type { Database } from "../store/database.js";
+import { readDailyCounts } from "../store/ledger.js";
+import { readOldSummaries } from "../store/sums.js";
+import { type GroupQuery, Groups, Money, nameFilters, pacer } from "./grouping.js";
+import type { LatencyPercentiles } from "./histogram.js";
+import { dayName, dayNumber } from "./periods.js";
+import { calendarDate } from "./span.js";
+import { entryOf } from "./sums.js";
+
+const DIMENSIONS = ["day", "source", "provider", "product"] as const;
+type UsageDimension = (typeof DIMENSIONS)[number];
+
+/** What `usage.report` covers, and how it is grouped. */
+export interface ReportOptions {
+  /** The first and last day, such as `2027-01-31`. Default: the 30 days that end today. At most 400 days. */
+  from?: string;
+  to?: string;
+  /** One row for each value of these. Default: `["day", "provider"]`; `[]` gives the totals, if there were any calls. */
+  by?: readonly UsageDimension[];
+  source?: string;
+  provider?: string;
+  product?: string;
+}
+
+/** The sums of one group of attempts. */
+export interface ReportRow {
+  /** The provider's calendar day. Each of these four is present if it is in `by`. */
+  day?: string;
+  source?: string;
+  provider?: string;
+  /** Null for attempts that 0.1.0 stored. */
+  product?: string | null;
+  /** Requests sent to vendors: one for each attempt. */
+  calls: number;
+  billed: number;
+  maybeBilled: number;
+  /** Attempts that failed or timed out. Cancelled ones are not failures. */
+  failures: number;
+  /** `billed` times the price at the time, as a decimal string. */
+  cost: string;
+  /** The same for `maybeBilled`. */
+  maybeCost: string;
+  /** Of `billed` and `maybeBilled`, those that had no price, and so are in neither cost. */
+  unpriced: number;
+  latencyMs: LatencyPercentiles | null;
+  /** Units spent: the sources' if the row is about sources, else the providers'. Null if about both, or a product. */
+  counted: number | null;
+  /** Providers' units that have no ledger row: calls in flight, or cut short by a crash. Null in any other row. */
+  unrecorded: number | null;
+}
+
+export const reportOptions = z
+  .strictObject({
+    from: calendarDate.optional(),
+    to: calendarDate.optional(),
+    by: z.array(z.enum(DIMENSIONS)).default(["day", "provider"]),
+    ...nameFilters,
+  })
+  .prefault({});
+
+class UsageTotal {
+  calls = 0;
+  billed = 0;
+  maybeBilled = 0;
+  failures = 0;
+  unpriced = 0;
+  counted = 0;
+  adjusted = 0;
+  readonly cost = new Money();
+  readonly maybeCost = new Money();
+
+  addBilled(billed: string, price: string, count: number): void {
+    if (billed === "no") return;
+    if (billed === "yes") this.billed += count;
+    else this.maybeBilled += count;
+    if (price) (billed === "yes" ? this.cost : this.maybeCost).add(price, count);
+    else this.unpriced += count;
+  }
+}
+
+type UsageGroups = Groups<UsageDimension, UsageTotal>;
+
+/** Calls `read` with the query's days: a day at a time if it reads every source, which keeps each statement short. */
+async function forDays({ from, to }: GroupQuery<string>, ofEverySource: boolean, read: (days: string[]) => unknown) {
+  const first = dayNumber(from);
+  const days = Array.from({ length: dayNumber(to) - first + 1 }, (_, index) => dayName(first + index));
+  const pace = pacer();
+  while (days.length > 0) {
+    await read(days.splice(0, ofEverySource ? 1 : days.length));
+    await pace();
+  }
+}
+
+function addOldSummaries(database: Database, query: GroupQuery<UsageDimension>, groups: UsageGroups) {
+  return forDays(query, groups.source === undefined, async (days) => {
+    const pace = pacer();
+    for (const sums of await database.read((session) => readOldSummaries(session, days, groups.source))) {
+      const group = groups.finder({ day: sums.day, provider: sums.provider, product: "" })?.(sums.source);
+      if (!group) continue;
+      group.total.calls += sums.calls;
+      group.total.failures += sums.failures;
+      group.total.addBilled("yes", sums.price, sums.billed);
+      group.total.addBilled("maybe", sums.price, sums.maybeBilled);
+      group.latency.addText(sums.latency);
+      await pace();
+    }
+  });
+}
+
+function addCounters(database: Database, query: GroupQuery<UsageDimension>, groups: UsageGroups, scope: CountedScope) {
+  return forDays(query, groups.source === undefined, async (days) => {
+    const counts = await database.read((session) => readDailyCounts(session, days, scope, query[scope]));
+    const finders = new Map<string, ReturnType<UsageGroups["finder"]>>();
+    for (const { day, name, used, adjusted } of counts) {
+      if (used === 0 && adjusted === 0) continue;
+      const find =
+        scope === "source"
+          ? entryOf(finders, day, () => groups.finder({ day }))
+          : groups.finder({ day, provider: name });
+      const total = find?.(name).total;
+      if (!total) continue;
+      total.counted += used;
+      total.adjusted += adjusted;
+    }
+  });
+}
+
+type CountedScope = "source" | "provider";
+
+/** The counters that a row can be compared with. None counts a source's calls to one provider, or of one product. */
+function scopeOf(query: GroupQuery<UsageDimension>): CountedScope | undefined {
+  const isAbout = (name: Exclude<UsageDimension, "day">) => query.by.includes(name) || query[name] !== undefined;
+  if (isAbout("product") || (isAbout("source") && isAbout("provider"))) return undefined;
+  return isAbout("source") ? "source" : "provider";
+}
+
+export async function readUsageReport(database: Database, query: GroupQuery<UsageDimension>): Promise<ReportRow[]> {
+  const groups: UsageGroups = new Groups(query, () => new UsageTotal());
+  await groups.read(database, "attempts", (total, { failed, billed, price }, count) => {
+    total.calls += count;
+    if (failed) total.failures += count;
+    total.addBilled(billed, price, count);
+  });
+  await addOldSummaries(database, query, groups);
+  // Counters are read last, so that they include every attempt in the sums.
+  const scope = scopeOf(query);
+  if (scope) await addCounters(database, query, groups, scope);
+  return groups.rows(
+    ({ calls, billed, maybeBilled, failures, cost, maybeCost, unpriced, counted, adjusted }, latency) => ({
+      calls,
+      billed,
+      maybeBilled,
+      failures,
+      cost: String(cost),
+      maybeCost: String(maybeCost),
+      unpriced,
+      latencyMs: latency.percentiles(),
+      counted: scope ? counted : null,
+      unrecorded: scope === "provider" ? counted - adjusted - billed - maybeBilled : null,
+    }),
+  );
+}

@@ -13,6 +13,8 @@ import { ChannelSender, DELIVERING } from "./sender.js";
 const POLL_MS = 1000;
 /** An alert is stamped before its commit, so it can turn up this much behind the clock. */
 const COMMIT_LAG_MS = 60_000;
+/** A flush waits only for sends that began this lately, so that a hanging channel does not hold up call after call. */
+const FRESH_SEND_MS = 2000;
 const DIRECT_RETRIES = { retries: Number.POSITIVE_INFINITY, maxTimeout: 60_000, unref: true };
 
 /** Delivers stored alerts to this process's channels. Each channel goes at its own speed. */
@@ -86,7 +88,8 @@ export class Outbox {
   /** For a process that is about to be frozen: resolves once what can go now has gone. It polls only if that is due. */
   async flush(): Promise<void> {
     if (this.#woken || Date.now() - this.#polledAt > POLL_MS) await this.#poller?.run();
-    await Promise.all(this.#queues.map(({ sending }) => sending));
+    const since = this.#finishing ? 0 : Date.now() - FRESH_SEND_MS;
+    await Promise.all(this.#queues.map(({ sending }) => sending && sending.startedAt > since && sending.done));
   }
 
   /** Sends what can go without waiting for a turn or a retry. */
@@ -99,7 +102,7 @@ export class Outbox {
   async stop(): Promise<void> {
     this.#poller?.stop();
     this.#closing.abort();
-    await Promise.all(this.#queues.map(({ sending }) => sending));
+    await Promise.all(this.#queues.map(({ sending }) => sending?.done));
   }
 
   async #register(): Promise<void> {
@@ -123,7 +126,7 @@ export class Outbox {
         fresh && (await this.#database.write((session) => queueNewAlerts(session, watch, backlog), DELIVERING));
       if (more) void this.#poller?.run();
       else queue.since = now - COMMIT_LAG_MS;
-      if (fresh || due) queue.sending ??= this.#drain(queue);
+      if (fresh || due) queue.sending ??= { done: this.#drain(queue), startedAt: Date.now() };
     }
     this.#polledAt = Date.now();
   }

@@ -19,7 +19,7 @@ export class DeliveryQueue {
   /** Alerts recorded before this time have their deliveries. */
   since = 0;
   /** Set while this process is working through the queue. */
-  sending: Promise<void> | undefined;
+  sending: { done: Promise<void>; startedAt: number } | undefined;
   readonly #database: Database;
   readonly #logger: Logger;
   /** The most alerts to put in the next digest. */

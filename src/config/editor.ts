@@ -15,9 +15,6 @@ import { type Entry, publicRow } from "./row.js";
 import { batchOptions, editOptions, historyOptions, type Offers, type Table } from "./table.js";
 import { type EditorContext, removeRow, setRows } from "./write.js";
 
-export type { EditorContext };
-export const registerAdapters = (context: EditorContext) => context.config.load(context);
-
 const MAX_BATCH = 50_000;
 
 /** A row that SQL has given an invalid name can still be read and removed. */

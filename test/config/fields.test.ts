@@ -1,4 +1,3 @@
-import { describe, expect, it } from "vitest";
 import {
   channelsOf,
   checkField,
@@ -10,7 +9,8 @@ import {
   shadowOf,
   thresholdsOf,
   wordIssue,
-} from "../../src/fields/index.js";
+} from "verimux/fields";
+import { describe, expect, it } from "vitest";
 
 const fieldOf = (name) => [...ROW_FIELDS.source, ...ROW_FIELDS.provider].find((field) => field.name === name);
 const typed = (name, text) => checkField(fieldOf(name), readField(fieldOf(name), text));

@@ -138,8 +138,6 @@ export const WORDS = {
   no: ["no", "否"],
   unset: ["not set", "未设置"],
 
-  dailyLimit: ["Daily limit", "每日限额"],
-  monthlyLimit: ["Monthly limit", "每月限额"],
   name: ["Name", "名称"],
   open: ["Open", "开启"],
   backup: ["Backup", "备用"],

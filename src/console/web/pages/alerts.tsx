@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Alert, AlertRecord, Delivery } from "../../../index.js";
 import type { Scope, Wire } from "../../protocol.js";
 import { act } from "../api.js";
+import { labelOf } from "../editor/fields.js";
 import { Badge, Button, Log, RowLink } from "../parts.js";
 import { reload } from "../state.js";
 import { moment, named, t } from "../text.js";
@@ -33,7 +34,7 @@ const TONES = {
 /** In the reader's language, which `message` need not be in. */
 function summary({ type, period, used, limit, runsOutAt, reason }: Wire<Alert>): string {
   if (period === null) return reason ? named(reason) : t(type);
-  const use = `${t(LIMITS[period])}: ${t("meter", used ?? 0, limit ?? 0)}`;
+  const use = `${labelOf(LIMITS[period])}: ${t("meter", used ?? 0, limit ?? 0)}`;
   return runsOutAt ? `${use} · ${t("runsOut", moment(runsOutAt))}` : use;
 }
 

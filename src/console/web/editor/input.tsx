@@ -32,7 +32,7 @@ export function Input({
   };
   const changed = stored !== undefined && stored !== value;
   return (
-    <div class={`field ${kind} ${changed ? "changed" : ""}`}>
+    <div class={`field ${choices ? "" : kind} ${changed ? "changed" : ""}`}>
       <label for={id}>{labelOf(name)}</label>
       {kind === "flag" ? (
         <input

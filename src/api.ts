@@ -4,7 +4,7 @@ import type { Events } from "./events.js";
 import type { HealthReport } from "./health/index.js";
 import type { Balancing, Jobs, JobsAdmin } from "./jobs/index.js";
 import type { CounterUsage } from "./limits/usage.js";
-import type { LedgerUsage } from "./records/records.js";
+import type { Calls, LedgerUsage } from "./records/records.js";
 import type { ExplainOptions, Explanation } from "./routing/explain.js";
 
 /** What all processes together have used. */
@@ -16,6 +16,7 @@ export interface Admin extends AsyncDisposable {
   readonly providers: Table<"provider">;
   readonly offers: Offers;
   readonly usage: Usage;
+  readonly calls: Calls;
   readonly alerts: Alerts;
   readonly jobs: JobsAdmin;
   /** Who would get a source's next call, each provider's share, and why any is out. It calls no vendor. */

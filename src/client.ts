@@ -133,6 +133,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     providers: createTable("provider", editing),
     offers: createOffers(editing),
     usage: { ...limits.usage, ...records.usage },
+    calls: records.calls,
     alerts: createAlerts({ database, config, recorder, outbox }),
     jobs: createJobsAdmin(database),
     explain: (source, options) => explain({ config, routes, limits, health, now, defaultProduct }, source, options),

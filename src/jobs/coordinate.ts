@@ -51,8 +51,8 @@ function plan(defines: Map<string, Set<string>>, jobs: StoredJob[], token: numbe
 }
 
 /**
- * One transaction: stores the changes, drops dead nodes, takes over from a dead controller, and as the controller assigns
- * the jobs. Resolves to the cluster's new version, or to nothing if this node's lease has run out.
+ * One transaction: stores the changes, drops dead nodes, takes over from a dead controller, and as the controller
+ * assigns the jobs. Resolves to the cluster's new version, or to nothing if this node's lease has run out.
  */
 export async function coordinate(session: Session, lease: Lease, changes: NodeChanges): Promise<number | undefined> {
   const version = (await lockCluster(session)).version + 1;

@@ -129,7 +129,7 @@ describe.each(DATABASES)("alerts on %s", (kind) => {
     await eventually(() => expect(sent.toSorted()).toEqual(["s0", "s1", "s3"]), 20_000);
   });
 
-  it("proves channels on demand, to a row's contact", async () => {
+  it("tests channels on demand, to a row's contact", async () => {
     const good = inbox();
     const channels = { good, bad: { send: () => Promise.reject(new ChannelError("HTTP 404")) } };
     const { verifier } = await setUp(kind, { channels, language: "zh", source: { contactEmail: "ops@example.com" } });

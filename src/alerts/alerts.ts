@@ -1,8 +1,9 @@
 import pRetry from "p-retry";
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
+import { FIELD_SCHEMAS, line } from "../config/fields.js";
 import { paging } from "../config/table.js";
+import { DEFAULTS } from "../fields/rows.js";
 import { keptAlive } from "../poller.js";
 import { type AlertFilter, readAlerts } from "../store/alerts.js";
 import type { Database } from "../store/database.js";

@@ -1,6 +1,7 @@
 import { Cron } from "croner";
 import { z } from "zod";
-import { DEFAULTS, FIELD_SCHEMAS, line } from "../config/fields.js";
+import { FIELD_SCHEMAS, line } from "../config/fields.js";
+import { DEFAULTS } from "../fields/rows.js";
 import { DAY_MS } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";
 

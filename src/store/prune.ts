@@ -34,9 +34,6 @@ export async function anyRows(session: Session, name: string, old: Sql) {
   return Object.assign(remove, { ids });
 }
 
-export const pruneLedger: Pruner = (session, { cutoff }) =>
-  firstRows(session, "ledger", sql`at < ${cutoff}`, sql`true`);
-
 /** People's edits are kept for good. */
 export const pruneBalanceHistory: Pruner = (session, { cutoff }) =>
   firstRows(session, "history", sql`at < ${cutoff}`, sql`action = 'balance'`);

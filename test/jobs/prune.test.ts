@@ -33,7 +33,7 @@ describe.each(DATABASES)("pruning on %s", (kind) => {
     const kept = () =>
       Promise.all([
         database.sql("SELECT * FROM verimux_counter WHERE id NOT LIKE '~%' ORDER BY id"),
-        database.sql("SELECT * FROM verimux_summary ORDER BY id"),
+        database.sql("SELECT * FROM verimux_sums ORDER BY id"),
         database.sql("SELECT * FROM verimux_history WHERE action <> 'balance' ORDER BY id"),
       ]);
     const before = await kept();

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { SourceFields } from "../../config/fields.js";
 import type { Entry } from "../../config/row.js";
+import type { SourceFields } from "../../fields/rows.js";
 import { accountOf, type Period } from "../../limits/account.js";
 import { deleteBalances, readLeftOver } from "../../store/balance.js";
 import { readCounters } from "../../store/counters.js";

@@ -1,4 +1,5 @@
-import { type SourceFields, weightsOf } from "../../config/fields.js";
+import { weightsOf } from "../../fields/parse.js";
+import type { SourceFields } from "../../fields/rows.js";
 import { type BalanceOptions, balanceWeights } from "../../selection/index.js";
 import { formatWeights } from "../../selection/weights.js";
 

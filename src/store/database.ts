@@ -1,6 +1,6 @@
 import type { Dialect } from "./dialect.js";
-import { Pool, type WorkOptions } from "./pool.js";
-import type { Session, WaitOptions } from "./session.js";
+import { Pool } from "./pool.js";
+import type { WaitOptions, Work, WorkOptions } from "./session.js";
 import { kindOf } from "./url.js";
 
 const DIALECTS = {
@@ -14,14 +14,19 @@ const FOREGROUND: WaitOptions = { timeoutMs: 15_000 };
 /** For polls: a short wait, so that they pick up soon after an outage. */
 export const BACKGROUND: WaitOptions = { timeoutMs: 2000, background: true };
 
-type Work<T> = (session: Session) => Promise<T>;
-
-/** The connections to one database. Nothing is opened before it is needed. */
+/**
+ * The connections to one database. Nothing is opened before it is needed. Every failure of the database is thrown
+ * as `STORE_UNAVAILABLE`. Never start work from inside other work: there may be only one connection.
+ */
 export class Database {
   readonly dialect: Dialect;
-  /** Counting has a connection of its own where there are several, so that a long report never delays a call. */
-  readonly counting: Pool;
-  readonly #general: Pool;
+  readonly #pool: Pool;
+
+  /** For the counters, one piece of work at a time. It is not held up by a long report, and waits for a busy server. */
+  readonly counting = {
+    use: <T>(work: Work<T>, options: WorkOptions): Promise<T> =>
+      this.#pool.use("counting", work, { busyTimeoutMs: 10_000, ...options }),
+  };
 
   /** Loads the one driver that the URL needs. */
   static async from(url: string): Promise<Database> {
@@ -31,21 +36,19 @@ export class Database {
 
   private constructor(dialect: Dialect) {
     this.dialect = dialect;
-    this.#general = new Pool(dialect, Math.max(1, dialect.poolSize - 1));
-    this.counting = dialect.poolSize > 1 ? new Pool(dialect, 1) : this.#general;
+    this.#pool = new Pool(dialect);
   }
 
-  /** Never call `read` or `write` from inside another: there may be only one connection. */
-  read<T>(work: Work<T>, patience = FOREGROUND): Promise<T> {
-    return this.#general.use(work, patience);
+  read<T>(work: Work<T>, options = FOREGROUND): Promise<T> {
+    return this.#pool.use("general", work, options);
   }
 
-  /** Runs `work` in a transaction. Throwing a `VerimuxError` rolls it back. */
-  write<T>(work: Work<T>, manner: WorkOptions = FOREGROUND): Promise<T> {
-    return this.#general.use(work, { transactionIdleMs: 5000, ...manner });
+  /** Runs `work` in a transaction, which is rolled back if it throws. */
+  write<T>(work: Work<T>, options: WorkOptions = FOREGROUND): Promise<T> {
+    return this.#pool.use("general", work, { transactionIdleMs: 5000, ...options });
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...new Set([this.#general, this.counting])].map((pool) => pool.close()));
+  close(): Promise<void> {
+    return this.#pool.close();
   }
 }

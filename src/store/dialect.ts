@@ -1,4 +1,5 @@
 import type { Sql, SqlDriverAdapterFactory } from "@prisma/client/runtime/client";
+import type { FailureReason } from "./failure.js";
 import type { PrismaClient } from "./generated/sqlite/client.js";
 
 export type DatabaseKind = "sqlite" | "postgresql" | "mysql";
@@ -20,22 +21,26 @@ export interface Step {
 export interface Statement {
   sql: string;
   args: unknown[];
+  /** For a hot statement whose text never changes: PostgreSQL then keeps its plan. */
+  prepare?: boolean;
 }
 
 /** One physical connection, behind Prisma's driver adapter. It never reconnects, so a transaction cannot slip off it. */
-export interface Link {
+export interface Connection {
   readonly ready: Promise<SqlDriverAdapter>;
-  /** Set once the other side has hung up. */
-  readonly lost: boolean;
+  /** To a server. It is `lost` once the other side has hung up. */
+  readonly socket?: { readonly lost: boolean; readonly bytesRead: number };
+  /** The server's id for it, once it is ready. */
+  readonly id?: number | undefined;
   /** Opens a transaction that the server gives up if this process goes silent for `idleMs`. */
   begin(idleMs: number): Promise<unknown> | undefined;
   end(how: "COMMIT" | "ROLLBACK"): Promise<unknown> | undefined;
   /** Runs several statements that take no parameters. */
   script(sql: string): Promise<unknown> | undefined;
   /** Stops waiting for a lock and rolls back, leaving the connection fit for use, where that can be done. */
-  cancel?(): void;
+  reset?(): void;
   /** Says goodbye to the server. */
-  close(): Promise<unknown> | undefined;
+  close(): Promise<unknown>;
   /** Drops the connection at once, which rolls back an open transaction. */
   destroy(): void;
 }
@@ -49,10 +54,16 @@ export interface Dialect {
   readonly connectTimeoutMs: number | undefined;
   /** Whether a commit can succeed while its reply is lost. */
   readonly remote: boolean;
-  connect(): Link;
+  /** Something in the URL that works today and may not tomorrow. */
+  readonly warning?: string | undefined;
+  connect(): Connection;
   models(adapter: SqlDriverAdapterFactory): Models;
-  /** Whether the server surely undid the work, and it may simply be run again. */
-  isTransient(code: string | undefined): boolean;
+  /** What a driver's error code means, if it is one that is handled in a way of its own. */
+  reasonFor(code: string): FailureReason | undefined;
+  /** Gives a row while the server is working on a statement from the connection with this id. */
+  runningStatement?(id: number): Sql;
+  /** For a database whose statements block the event loop: resolves after a turn of it, if one is overdue. */
+  yieldIfDue?(): Promise<void> | undefined;
   statement(sql: Sql): Statement;
 
   /** `verimux_<name>`, qualified if need be. */
@@ -87,9 +98,6 @@ export interface Dialect {
   /** Statements that must precede the migrations. */
   readonly migrationPreamble: string;
 }
-
-/** Runs a statement that has no parameters. */
-export const plain = (sql: string) => ({ sql, args: [], argTypes: [] });
 
 /** The upsert clause that SQLite and PostgreSQL share. */
 export function standardOnConflict(key: readonly string[], update: readonly string[]): string {

@@ -12,6 +12,8 @@ export interface SchemaState {
   version: number;
   /** The version that this release needs. */
   latest: number;
+  /** Something in the URL that works today and may not tomorrow, and what to do about it. */
+  warning?: string;
 }
 
 /** Another process may hold the lock for as long as its migration takes. */
@@ -25,7 +27,8 @@ async function stateOf(session: Session): Promise<SchemaState> {
   const version = Math.max(0, ...rows.map(([applied]) => Number(applied)));
   const oldestCompatible = Math.max(0, ...rows.map(([applied, oldest]) => Number(oldest ?? applied)));
   const latest = migrations[dialect.kind].length;
-  if (oldestCompatible <= latest) return { database: dialect.kind, version, latest };
+  const { kind, warning } = dialect;
+  if (oldestCompatible <= latest) return { database: kind, version, latest, ...(warning && { warning }) };
   throw new VerimuxError(
     "INVALID_CONFIG",
     `The database was migrated by a newer verimux: its schema is version ${version}, which needs code for version ` +
@@ -65,7 +68,7 @@ export async function migrateSchema(database: Database, mode: "apply" | "check")
     const text = pendingSql(session.dialect, version);
     // Where the lock outlives the transaction, the version must be committed before the next migrator reads it.
     const script = release ? `${text}\nCOMMIT;\n${release};` : text;
-    if (script) await session.control((link) => link.script(script));
+    if (script) await session.control((connection) => connection.script(script));
     return { ...found, version: Math.max(version, found.latest) };
   }, MIGRATING);
 }

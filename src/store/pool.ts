@@ -1,110 +1,150 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { VerimuxError } from "../errors.js";
 import { keptAlive } from "../poller.js";
 import type { Dialect } from "./dialect.js";
-import { Cold, Session, Timeout, type WaitOptions } from "./session.js";
+import { reasonOf } from "./failure.js";
+import { Session, type Work, type WorkOptions } from "./session.js";
 
-export interface WorkOptions extends WaitOptions {
-  /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
-  transactionIdleMs?: number;
+export type { WorkOptions };
+
+/** Counting is what calls wait for, so it goes first and has a connection to itself where there are several. */
+export type WorkKind = "counting" | "general";
+
+interface SessionRequest {
+  resolve(session: Session): void;
+  reject(error: unknown): void;
 }
 
-const MAX_TRANSIENT_TRIES = 8;
+const RETRY = { retries: 6, minTimeout: 2, randomize: true };
+/** After the server has refused a connection, work shares the open ones for this long. */
+const SHARE_MS = 2000;
+/** A connection that nothing has needed for this long is left to other processes. */
+const IDLE_MS = 10_000;
 
-/** Drivers' errors are wrapped once by Prisma's adapter. */
-function detailsOf(error: unknown): { code?: string; message: string } {
-  if (!(error instanceof Error)) return { message: String(error) };
-  const cause: Record<string, unknown> = { ...Object(error.cause) };
-  if (cause.kind === "DatabaseNotReachable") return { message: `cannot reach ${cause.host}:${cause.port ?? ""}` };
-  const own: Record<string, unknown> = { ...error };
-  const code = cause.originalCode ?? own.errno ?? own.rawCode ?? own.code;
-  return {
-    code: code === undefined ? undefined : String(code),
-    message: String(cause.originalMessage ?? cause.reason ?? own.sqlMessage ?? (error.message || own.code)),
-  };
-}
+const shutDown = () => new VerimuxError("SHUT_DOWN", "close() has been called");
 
-/** Lends sessions, and turns every failure of the database into `STORE_UNAVAILABLE`. */
+/** Lends sessions, opening no more connections than the work needs and the server allows. */
 export class Pool {
   readonly #dialect: Dialect;
-  readonly #all: Session[];
+  readonly #sessions: Session[];
+  /** The most recently used is last. */
   readonly #idle: Session[];
-  #waiting: { resolve(session: Session): void; reject(error: Error): void }[] = [];
+  readonly #usedAt = new Map<Session, number>();
+  readonly #waiting: Record<WorkKind, SessionRequest[]> = { counting: [], general: [] };
+  #forCounting: Session;
+  #shareUntil = 0;
   #closed = false;
 
-  constructor(dialect: Dialect, size: number) {
+  constructor(dialect: Dialect) {
+    const create = () => new Session(dialect, (id) => this.#isWorking(id));
     this.#dialect = dialect;
-    this.#all = Array.from({ length: size }, () => new Session(dialect));
-    this.#idle = [...this.#all];
+    this.#forCounting = create();
+    this.#sessions = [this.#forCounting, ...Array.from({ length: dialect.poolSize - 1 }, create)];
+    this.#idle = [...this.#sessions];
   }
 
   /** `work` may be rolled back and run again, as after a deadlock, so it must have no effects outside the database. */
-  async use<T>(work: (session: Session) => Promise<T>, manner: WorkOptions): Promise<T> {
-    const session = this.#idle.pop() ?? (await this.#wait(manner));
-    const idleMs = manner.transactionIdleMs;
+  async use<T>(kind: WorkKind, work: Work<T>, options: WorkOptions): Promise<T> {
+    const session = this.#take(kind) ?? (await this.#wait(kind, options));
+    const startedAt = performance.now();
     try {
-      for (let tries = 1, cold = false; ; tries++) {
-        if (this.#closed) throw new VerimuxError("SHUT_DOWN", "close() has been called");
-        try {
-          const connecting = session.prepare(manner, idleMs !== undefined);
-          if (connecting) await connecting;
-          if (idleMs === undefined) return await work(session);
-          if (cold) await session.warmUp();
-          const beginning = session.control((link) => link.begin(idleMs));
-          if (beginning) await beginning;
-          const result = await work(session);
-          const ending = session.control((link) => link.end("COMMIT"));
-          if (ending) await ending;
-          return result;
-        } catch (error) {
-          cold = error instanceof Cold;
-          await this.#recover(session, error, manner, tries);
-        }
-      }
+      const yielding = this.#dialect.yieldIfDue?.();
+      if (yielding) await yielding;
+      // The first try stays outside p-retry, which costs as much as a whole call.
+      return await this.#attempt(session, work, options).catch((error) => {
+        const mayRetry = (failure: unknown) =>
+          reasonOf(failure) === "conflict" ||
+          (reasonOf(failure) === "lock_timeout" && performance.now() - startedAt < (options.busyTimeoutMs ?? 0));
+        if (!mayRetry(error)) throw error;
+        return pRetry(() => this.#attempt(session, work, options), {
+          ...RETRY,
+          shouldRetry: (context) => mayRetry(context.error),
+        });
+      });
+    } catch (error) {
+      const reason = reasonOf(error);
+      if (reason && this.#closed) throw shutDown();
+      if (reason === "no_answer" && this.#dialect.remote) this.#dropIdle(kind, error);
+      if (reason !== "not_connected" || !this.#anyOpenBut(session)) throw error;
+      this.#shareUntil = performance.now() + SHARE_MS;
     } finally {
-      const next = this.#waiting.shift();
-      if (next) next.resolve(session);
-      else this.#idle.push(session);
+      this.#release(session, startedAt);
     }
+    return this.use(kind, work, options);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all(this.#all.map((session) => session.close()));
+    await Promise.all(this.#sessions.map((session) => session.close()));
   }
 
-  #wait({ background }: WaitOptions): Promise<Session> {
-    const turn = new Promise<Session>((resolve, reject) => this.#waiting.push({ resolve, reject }));
+  #attempt<T>(session: Session, work: Work<T>, options: WorkOptions): Promise<T> {
+    return this.#closed ? Promise.reject(shutDown()) : session.attempt(work, options);
+  }
+
+  #anyOpenBut(except: Session | undefined): boolean {
+    return this.#sessions.some((session) => session !== except && (session.connected || !this.#idle.includes(session)));
+  }
+
+  #mayConnect(): boolean {
+    return performance.now() >= this.#shareUntil || !this.#anyOpenBut(undefined);
+  }
+
+  #take(kind: WorkKind): Session | undefined {
+    const session = kind === "counting" ? this.#chooseForCounting() : this.#chooseForGeneral();
+    const index = session ? this.#idle.indexOf(session) : -1;
+    return index < 0 ? undefined : this.#idle.splice(index, 1)[0];
+  }
+
+  /** Counting takes over an open connection sooner than wait for a new one, which the server may refuse. */
+  #chooseForCounting(): Session | undefined {
+    if (this.#forCounting.connected || !this.#idle.includes(this.#forCounting)) return this.#forCounting;
+    this.#forCounting = this.#idle.findLast(({ connected }) => connected) ?? this.#forCounting;
+    return this.#forCounting.connected || this.#mayConnect() ? this.#forCounting : undefined;
+  }
+
+  /** Other work borrows the counting connection only when there can be no other. */
+  #chooseForGeneral(): Session | undefined {
+    const others = this.#idle.filter((session) => session !== this.#forCounting);
+    const session = others.findLast(({ connected }) => connected) ?? (this.#mayConnect() ? others.at(-1) : undefined);
+    return session ?? (this.#anyOpenBut(this.#forCounting) ? undefined : this.#forCounting);
+  }
+
+  #wait(kind: WorkKind, { background }: WorkOptions): Promise<Session> {
+    const turn = new Promise<Session>((resolve, reject) => this.#waiting[kind].push({ resolve, reject }));
     return background ? turn : keptAlive(turn);
   }
 
-  /** Returns if the work should be run again, and otherwise throws what the caller is to see. */
-  async #recover(session: Session, thrown: unknown, manner: WorkOptions, tries: number): Promise<void> {
-    if (thrown instanceof VerimuxError || thrown instanceof Cold) {
-      try {
-        if (manner.transactionIdleMs !== undefined) await session.control((link) => link.end("ROLLBACK"));
-      } catch {
-        session.drop();
-      }
-      if (thrown instanceof Cold) return;
-      throw thrown;
+  #release(session: Session, usedAt: number): void {
+    this.#idle.push(session);
+    this.#usedAt.set(session, usedAt);
+    this.#serve("counting");
+    this.#serve("general");
+    for (const idle of this.#idle) {
+      const unneeded = idle !== this.#forCounting && usedAt - (this.#usedAt.get(idle) ?? 0) > IDLE_MS;
+      if (unneeded && idle.connected) void idle.close();
     }
-    const error = session.failure ?? thrown;
-    const { code, message } = detailsOf(error);
-    const transient = this.#dialect.isTransient(code);
-    // A SQLite statement that met a lock, or that failed outside SQLite, stays open and silently stops later commits.
-    if (error instanceof Timeout || (Number(code) > 0 && !transient)) session.giveUp();
-    else session.drop();
-    if (this.#closed || (transient && tries < MAX_TRANSIENT_TRIES)) {
-      return sleep(Math.random() * 2 ** tries);
+  }
+
+  #serve(kind: WorkKind): void {
+    const waiting = this.#waiting[kind];
+    while (waiting.length > 0) {
+      const session = this.#take(kind);
+      if (!session) return;
+      waiting.shift()?.resolve(session);
     }
-    // The driver's error is left out, because it can hold the connection's settings.
-    const failure = new VerimuxError("STORE_UNAVAILABLE", `The database is unavailable: ${message}`);
-    if (error instanceof Timeout && this.#dialect.remote) {
-      // The other connections are probably as dead, and would each cost a timeout to find out.
-      for (const idle of this.#idle) idle.drop();
-      for (const { reject } of this.#waiting.splice(0)) reject(failure);
-    }
-    throw failure;
+  }
+
+  /** The connections that this kind of work would try next are probably as dead, and would each cost a timeout. */
+  #dropIdle(kind: WorkKind, error: unknown): void {
+    for (const idle of this.#idle) if (kind === "counting" || idle !== this.#forCounting) idle.drop();
+    for (const { reject } of this.#waiting[kind].splice(0)) reject(error);
+  }
+
+  async #isWorking(id: number): Promise<boolean> {
+    const query = this.#dialect.runningStatement?.(id);
+    if (!query) return false;
+    const asking = this.use("general", (session) => session.query(query), { timeoutMs: 2000, background: true });
+    return (await asking.catch(() => [])).length > 0;
   }
 }

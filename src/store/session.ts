@@ -1,77 +1,75 @@
 import type { Sql } from "@prisma/client/runtime/client";
-import type { DatabaseKind, Dialect, Link, Models, SqlDriverAdapter, Statement } from "./dialect.js";
+import { atMost } from "../poller.js";
+import type { Connection, DatabaseKind, Dialect, Models, SqlDriverAdapter, Statement } from "./dialect.js";
+import { DatabaseError, detailsOf, isBug } from "./failure.js";
+import { type Liveness, type WaitOptions, watchSilence } from "./timeout.js";
 
-type Query = Parameters<SqlDriverAdapter["queryRaw"]>[0];
+export type { WaitOptions };
+
+export interface WorkOptions extends WaitOptions {
+  /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
+  transactionIdleMs?: number;
+}
+
+export type Work<T> = (session: Session) => Promise<T>;
+
+type AdapterQuery = Parameters<SqlDriverAdapter["queryRaw"]>[0];
+
+const GOODBYE_MS = 100;
 
 /** Grows to the longest statement seen. Arguments reach the drivers as they are, so their types need no telling. */
-const argTypes: Query["argTypes"] = [];
+const argTypes: AdapterQuery["argTypes"] = [];
 
-function toQuery({ sql, args }: Statement): Query {
+function toQuery({ sql, args, prepare }: Statement): AdapterQuery & Statement {
   while (argTypes.length < args.length) argTypes.push({ scalarType: "unknown", arity: "scalar" });
-  return { sql, args, argTypes };
+  return { sql, args, argTypes, prepare };
 }
-
-/** The database did not answer in time. What became of the statement is unknown. */
-export class Timeout extends Error {}
-
-/** A transaction has asked for Prisma's query compiler, which takes too long to load while locks are held. */
-export class Cold extends Error {}
 
 /** The databases whose query compiler this process has loaded. */
-const warm = new Set<DatabaseKind>();
+const compilersLoaded = new Set<DatabaseKind>();
 
-export interface WaitOptions {
-  /** How long each statement may take. */
-  timeoutMs: number;
-  /** Background work does not keep the process alive. */
-  background?: boolean;
-}
+/**
+ * Prisma's query compiler takes over 100 ms and 30 MB to load. So it is only loaded for work that needs it, and
+ * never while locks are held: the first transaction that asks for it is rolled back, and run again afterwards.
+ */
+class CompilerNotLoaded extends Error {}
+
+const dropped = () => new DatabaseError("other", "the connection was dropped");
 
 /** One connection and its Prisma client, lent to one piece of work at a time. */
 export class Session {
   readonly dialect: Dialect;
-  /** The driver's own error for the last statement that failed, which Prisma would hide inside its own. */
-  failure: unknown;
-  #inTransaction = false;
-  #link: Link | undefined;
+  readonly #liveness: Liveness;
+  #connection: Connection | undefined;
   #adapter: SqlDriverAdapter | undefined;
   #models: Models | undefined;
-  #patience: WaitOptions = { timeoutMs: 0 };
+  #options: WorkOptions = { timeoutMs: 0 };
+  /** The driver's error for the last statement that failed. Prisma would hide it inside one of its own. */
+  #driverError: unknown;
   /** Fails the statement under way. */
   #interrupt: ((error: Error) => void) | undefined;
 
-  constructor(dialect: Dialect) {
+  /** `isWorking` asks the server about the connection with this id, over another one. */
+  constructor(dialect: Dialect, isWorking: (id: number) => Promise<boolean>) {
     this.dialect = dialect;
+    this.#liveness = {
+      bytesRead: () => this.#connection?.socket?.bytesRead ?? 0,
+      isWorking: async () => this.#connection?.id !== undefined && isWorking(this.#connection.id),
+    };
   }
 
-  /** Prisma's model API on this connection. Its query compiler is only loaded when it is first used. */
+  get connected(): boolean {
+    return this.#adapter !== undefined && !this.#connection?.socket?.lost;
+  }
+
+  /** Prisma's typed client on this connection. */
   get models(): Models {
-    if (this.#inTransaction && !warm.has(this.dialect.kind)) throw new Cold();
-    this.#models ??= this.dialect.models({
-      provider: this.#connected.provider,
-      adapterName: this.#connected.adapterName,
-      connect: async () => this.#forPrisma(),
-    });
-    return this.#models;
-  }
-
-  /** Connects if need be. */
-  prepare(patience: WaitOptions, inTransaction: boolean): Promise<void> | undefined {
-    this.#inTransaction = inTransaction;
-    this.#patience = patience;
-    this.failure = undefined;
-    return this.#adapter && !this.#link?.lost ? undefined : this.#connect();
-  }
-
-  /** Loads the query compiler, ahead of the transaction that `prepare` was called for. */
-  async warmUp(): Promise<void> {
-    this.#inTransaction = false;
-    await this.models.migration.findFirst();
-    warm.add(this.dialect.kind);
+    if (this.#options.transactionIdleMs && !compilersLoaded.has(this.dialect.kind)) throw new CompilerNotLoaded();
+    return this.#client();
   }
 
   async query(query: Sql): Promise<unknown[][]> {
-    return (await this.#timed(this.#connected.queryRaw(toQuery(this.dialect.statement(query))))).rows;
+    return (await this.#statement(this.#open().queryRaw(toQuery(this.dialect.statement(query))))).rows;
   }
 
   /** Resolves to the number of rows changed. */
@@ -80,67 +78,125 @@ export class Session {
   }
 
   run(statement: Statement): Promise<number> {
-    return this.#timed(this.#connected.executeRaw(toQuery(statement)));
+    return this.#statement(this.#open().executeRaw(toQuery(statement)));
   }
 
-  /** Runs one of the link's own commands. Most of SQLite's are done at once. */
-  control(command: (link: Link) => Promise<unknown> | undefined): Promise<unknown> | undefined {
-    if (!this.#link) throw new Error("the connection was dropped");
-    const pending = command(this.#link);
-    return pending && this.#watched(pending, this.#patience.timeoutMs);
+  /** Runs one of the connection's own commands. Most of SQLite's are done at once. */
+  control(command: (connection: Connection) => Promise<unknown> | undefined): Promise<unknown> | undefined {
+    if (!this.#connection) throw dropped();
+    try {
+      const pending = command(this.#connection);
+      return pending && this.#timed(pending, this.#options);
+    } catch (error) {
+      return this.#failed(error);
+    }
+  }
+
+  /** Runs `work` once, connecting if need be. A failure of the database comes out as a `DatabaseError`. */
+  async attempt<T>(work: Work<T>, options: WorkOptions): Promise<T> {
+    this.#options = options;
+    this.#driverError = undefined;
+    if (!this.connected) await this.#connect();
+    const idleMs = options.transactionIdleMs;
+    try {
+      if (!idleMs) return await work(this);
+      const beginning = this.control((connection) => connection.begin(idleMs));
+      if (beginning) await beginning;
+      const result = await work(this);
+      const ending = this.control((connection) => connection.end("COMMIT"));
+      if (ending) await ending;
+      return result;
+    } catch (error) {
+      if (this.#driverError) throw this.#recover(isBug(error) ? error : this.#driverError);
+      if (idleMs) await this.#rollBack();
+      if (!(error instanceof CompilerNotLoaded)) throw error;
+    }
+    await this.attempt(() => this.#client().migration.findFirst(), { ...options, transactionIdleMs: undefined });
+    compilersLoaded.add(this.dialect.kind);
+    return this.attempt(work, options);
   }
 
   /** Drops the connection, and with it any open transaction. The next piece of work makes a new one. */
   drop(): void {
-    const link = this.#link;
-    this.#link = this.#adapter = undefined;
-    this.#interrupt?.(new Error("the connection was dropped"));
-    link?.destroy();
+    const connection = this.#connection;
+    this.#connection = this.#adapter = undefined;
+    this.#interrupt?.(dropped());
+    connection?.destroy();
   }
 
-  /** After a failure. The connection is only kept if its link can be sure of its state, as no server's can. */
-  giveUp(): void {
-    if (this.#link?.cancel) this.#link.cancel();
-    else this.drop();
-  }
-
+  /** Like `drop`, but an idle connection says goodbye first. */
   async close(): Promise<void> {
-    this.#patience = { timeoutMs: 100 };
-    try {
-      if (this.#adapter && !this.#interrupt) await this.control((link) => link.close());
-    } catch {}
-    this.drop();
+    const connection = this.#connection;
+    if (!connection || !this.connected || this.#interrupt) return this.drop();
+    this.#connection = this.#adapter = undefined;
+    await atMost(GOODBYE_MS, connection.close());
+    connection.destroy();
   }
 
-  get #connected(): SqlDriverAdapter {
-    if (!this.#adapter) throw new Error("the connection was dropped");
+  #open(): SqlDriverAdapter {
+    if (!this.#adapter) throw dropped();
     return this.#adapter;
   }
 
   async #connect(): Promise<void> {
     this.drop();
-    this.#link = this.dialect.connect();
-    this.#adapter = await this.#watched(this.#link.ready, this.dialect.connectTimeoutMs ?? this.#patience.timeoutMs);
+    const timeoutMs = this.dialect.connectTimeoutMs ?? this.#options.timeoutMs;
+    try {
+      this.#connection = this.dialect.connect();
+      this.#adapter = await this.#timed(this.#connection.ready, { timeoutMs, background: this.#options.background });
+    } catch (error) {
+      this.drop();
+      if (error instanceof DatabaseError || isBug(error)) throw error;
+      const { code, message } = detailsOf(error);
+      throw new DatabaseError(this.dialect.reasonFor(code) ?? "not_connected", message);
+    }
   }
 
-  /** SQLite's statements run to their end inside the call, so they need no timer. */
-  #timed<T>(pending: Promise<T>): Promise<T> {
-    return this.dialect.remote ? this.#watched(pending, this.#patience.timeoutMs) : pending;
+  async #rollBack(): Promise<void> {
+    try {
+      await this.control((connection) => connection.end("ROLLBACK"));
+    } catch {
+      this.drop();
+    }
   }
 
-  #watched<T>(pending: Promise<T>, timeoutMs: number): Promise<T> {
+  /** Leaves the session fit for other work, and gives the error for the caller. */
+  #recover(error: unknown): unknown {
+    const { code, message } = detailsOf(error);
+    const reason = error instanceof DatabaseError ? error.reason : (this.dialect.reasonFor(code) ?? "other");
+    // A SQLite statement that met a lock, or that failed outside SQLite, stays open and silently stops later commits.
+    const reusable = reason === "no_answer" || (Number(code) > 0 && reason !== "conflict");
+    if (reusable && this.#connection?.reset) this.#connection.reset();
+    else this.drop();
+    return error instanceof DatabaseError || isBug(error) ? error : new DatabaseError(reason, message);
+  }
+
+  readonly #failed = (error: unknown): never => {
+    this.#driverError = error;
+    throw error;
+  };
+
+  /** SQLite's statements never wait for a lock or a network, so they need no timer. */
+  #statement<T>(pending: Promise<T>): Promise<T> {
+    return this.dialect.remote ? this.#timed(pending, this.#options) : pending.catch(this.#failed);
+  }
+
+  #timed<T>(pending: Promise<T>, options: WaitOptions): Promise<T> {
     return new Promise((resolve, reject) => {
+      let settled = false;
       const settle = () => {
-        clearTimeout(timer);
+        settled = true;
+        stopWatching();
         if (this.#interrupt === fail) this.#interrupt = undefined;
       };
       const fail = (error: unknown) => {
+        // A statement that timed out fails again with its connection, when the session may be serving other work.
+        if (settled) return;
         settle();
+        this.#driverError = error;
         reject(error);
       };
-      // After a pause of our own the reply may be waiting unread, so give the event loop one more turn.
-      const timer = setTimeout(() => setImmediate(fail, new Timeout(`no answer within ${timeoutMs} ms`)), timeoutMs);
-      if (this.#patience.background) timer.unref();
+      const stopWatching = watchSilence(options, this.#liveness, fail);
       this.#interrupt = fail;
       pending.then((value) => {
         settle();
@@ -149,31 +205,29 @@ export class Session {
     });
   }
 
-  /** An adapter that outlives reconnections. Transactions are ours to open, so Prisma's own just join them. */
-  #forPrisma(): SqlDriverAdapter {
-    const noted = async <T>(work: (adapter: SqlDriverAdapter) => Promise<T>) => {
-      try {
-        return await this.#timed(work(this.#connected));
-      } catch (error) {
-        this.failure = error;
-        throw error;
-      }
-    };
+  /** Its adapter outlives reconnections. Transactions are ours to open, so Prisma's own just join them. */
+  #client(): Models {
+    if (this.#models) return this.#models;
+    const { provider, adapterName } = this.#open();
+    const info = this.#open().getConnectionInfo?.() ?? { supportsRelationJoins: false };
     const done = async () => {};
-    const info = this.#connected.getConnectionInfo?.() ?? { supportsRelationJoins: false };
+    const run = async <T>(send: (adapter: SqlDriverAdapter) => Promise<T>) =>
+      this.#adapter ? this.#statement(send(this.#adapter)) : this.#failed(dropped());
     const queryable = {
-      provider: this.#connected.provider,
-      adapterName: this.#connected.adapterName,
-      queryRaw: (query: Query) => noted((adapter) => adapter.queryRaw(query)),
-      executeRaw: (query: Query) => noted((adapter) => adapter.executeRaw(query)),
+      provider,
+      adapterName,
+      queryRaw: (query: AdapterQuery) => run((adapter) => adapter.queryRaw(query)),
+      executeRaw: (query: AdapterQuery) => run((adapter) => adapter.executeRaw(query)),
     };
     const joined = { ...queryable, options: { usePhantomQuery: true }, commit: done, rollback: done };
-    return {
+    const adapter: SqlDriverAdapter = {
       ...queryable,
       startTransaction: async () => joined,
       getConnectionInfo: () => info,
-      executeScript: (script) => noted((adapter) => adapter.executeScript(script)),
+      executeScript: (script) => run((open) => open.executeScript(script)),
       dispose: done,
     };
+    this.#models = this.dialect.models({ provider, adapterName, connect: async () => adapter });
+    return this.#models;
   }
 }

@@ -1,5 +1,4 @@
-import { z } from "zod";
-import { invalid, parseConfig } from "../validate.js";
+import { invalid } from "../validate.js";
 import type { DatabaseKind } from "./dialect.js";
 
 const KINDS = new Map<string, DatabaseKind>([
@@ -7,6 +6,7 @@ const KINDS = new Map<string, DatabaseKind>([
   ["postgresql", "postgresql"],
   ["postgres", "postgresql"],
   ["mysql", "mysql"],
+  ["mysql2", "mysql"],
   ["mariadb", "mysql"],
 ]);
 
@@ -26,45 +26,29 @@ export function databaseUrl(given: string | undefined): string {
   return "file:./verimux.db";
 }
 
+/** Other tools put `jdbc:` before the scheme, or a driver's name after it. */
+const SCHEME = /^(?:jdbc:)?([a-z\d]+)(?:\+\w+)?:/i;
+
 export function kindOf(url: string): DatabaseKind {
-  const kind = KINDS.get(/^([a-z]+):/i.exec(url)?.[1]?.toLowerCase() ?? "");
+  const kind = KINDS.get(SCHEME.exec(url)?.[1]?.toLowerCase() ?? "");
   if (!kind) throw badUrl("must start with file:, postgresql:// or mysql://");
   return kind;
 }
 
-const ESCAPE = "percent-encode characters such as @ : / ? # & and % in the password";
+export const ESCAPE_ADVICE = "percent-encode characters such as @ : / ? # & and % in the password";
 
-export function parseServerUrl(text: string): URL {
+/** The decoded parts of a server's URL. */
+export function parseServerUrl(given: string) {
+  const text = given.replace(SCHEME, "$1:");
   try {
     // A URL for a unix socket may name a user and no host.
     const url = new URL(URL.canParse(text) ? text : text.replace("@/", "@localhost/"));
-    decodeURIComponent(url.username + url.password + url.pathname);
+    const [host, user, password, database] = [url.hostname, url.username, url.password, url.pathname.slice(1)].map(
+      (part) => decodeURIComponent(part) || undefined,
+    );
     // An unescaped "/", "?" or "#" in a password can still parse, with the rest of it where errors would show it.
-    if (!url.hash && !(url.pathname + url.search).includes("@")) return url;
+    const rest = url.pathname + url.search.replace(/[?&](user|username|password)=[^&]*/g, "");
+    if (!url.hash && !rest.includes("@")) return { url, host: host?.replace(/^\[|\]$/g, ""), user, password, database };
   } catch {}
-  throw badUrl(`is not a valid URL; ${ESCAPE}`);
-}
-
-export function parseParameters<T>(schema: z.ZodType<T>, given: Record<string, string>): T {
-  // What follows an unescaped "&" in a password looks like a parameter, so it must not be named.
-  if ("password" in given && !schema.safeParse(given).success) {
-    throw badUrl(`has a parameter that is unknown or wrong; ${ESCAPE}`);
-  }
-  return parseConfig(schema, given, "database URL parameters");
-}
-
-const count = (min: number, max: number) => z.coerce.number().int().min(min).max(max).optional();
-
-/** URL parameters that both servers take. */
-export const poolParameters = {
-  connection_limit: count(1, 100),
-  connect_timeout: count(1, 600),
-  pool_timeout: count(0, 600),
-};
-
-export function poolOf(parameters: { connection_limit?: number; connect_timeout?: number }) {
-  return {
-    poolSize: parameters.connection_limit ?? 4,
-    connectTimeoutMs: parameters.connect_timeout && parameters.connect_timeout * 1000,
-  };
+  throw badUrl(`is not a valid URL; ${ESCAPE_ADVICE}`);
 }

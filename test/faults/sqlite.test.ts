@@ -85,7 +85,7 @@ test.runIf(existsSync("/proc/self/fd"))(
     release();
     // A wait that was given up must not take the lock once it is free.
     await sleep(20);
-    await store.read((session) => session.control((link) => link.script("PRAGMA max_page_count = 1")));
+    await store.read((session) => session.control((connection) => connection.script("PRAGMA max_page_count = 1")));
     const tooMany = Array.from({ length: 1000 }, (_, index) => [`counter ${index}`, 1]);
     for (let write = 0; write < 50; write++) {
       expect((await failure(store.write((session) => setCounters(session, tooMany)))).message).toMatch(/disk is full/);

@@ -43,7 +43,7 @@ export async function watchedDatabase(kind) {
   const name = freshName();
   const url = changed(server, { pathname: `/${name}` });
   const maintenance = await openStore(server);
-  const run = (text) => maintenance.read((session) => session.control((link) => link.script(text)));
+  const run = (text) => maintenance.read((session) => session.control((connection) => connection.script(text)));
   await run(`CREATE DATABASE ${name}`);
   onTestFinished(async () => void (await run(`DROP DATABASE ${name} WITH (FORCE)`)));
   const deadlocks = () =>

@@ -5,7 +5,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { TLSSocket } from "node:tls";
 import { schemaState } from "verimux";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { describeServers, freshDatabase, temporaryFolder } from "../support/databases.js";
 import { arrange, startWorker } from "../support/processes.js";
 import { failure } from "../support/verifier.js";
@@ -77,10 +77,49 @@ async function behindTls({ kind, url }, name = "IP:127.0.0.1") {
       full: { "ssl-ca": ca },
     },
   };
-  return (mode) => changed(url, { host: `127.0.0.1:${server.address().port}`, parameters: modes[kind][mode] });
+  return (mode) => {
+    const parameters = modes[kind][mode] ?? Object.fromEntries(new URLSearchParams(mode.replace("$CA", ca)));
+    return changed(url, { host: `127.0.0.1:${server.address().port}`, parameters });
+  };
 }
 
 const withOpenssl = test.skipIf(spawnSync("openssl", ["version"]).error);
+
+/** What hosts and tools print, by what it does with a self-signed certificate for another name. */
+const PRINTED = {
+  postgresql: {
+    opens: [
+      "sslmode=require&supa=base-pooler.x&pgbouncer=true",
+      "sslmode=require&channel_binding=require&connect_timeout=15",
+      "sslmode=no-verify",
+      "ssl=true&sslmode=require",
+      "sslmode=require&sslcert=$CA",
+    ],
+    "self-signed": [
+      "sslmode=verify-full&sslrootcert=system",
+      "sslmode=require&sslaccept=strict",
+      "sslmode=require&uselibpqcompat=false",
+    ],
+    "does not match": ["sslmode=require&sslcert=$CA&sslaccept=strict", "sslrootcert=$CA"],
+  },
+  mysql: {
+    opens: [
+      "sslmode=required",
+      "sslMode=PREFERRED",
+      "useSSL=true&verifyServerCertificate=false",
+      'ssl={"rejectUnauthorized":false}',
+    ],
+    "self-signed": [
+      'ssl={"rejectUnauthorized":true}',
+      'ssl={"minVersion":"TLSv1.2"}',
+      "ssl-mode=REQUIRED&sslaccept=strict",
+      "sslMode=VERIFY_IDENTITY&enabledTLSProtocols=TLSv1.2,TLSv1.3",
+      "useSSL=true&requireSSL=false",
+      "tls=true&parseTime=True",
+    ],
+    "does not match": ["ssl_ca=$CA&ssl_verify_cert=true&ssl_verify_identity=true", "sslaccept=strict&sslcert=$CA"],
+  },
+};
 
 describeServers("TLS to %s", (kind) => {
   withOpenssl("checks as much of the certificate as the URL asks", async () => {
@@ -89,6 +128,19 @@ describeServers("TLS to %s", (kind) => {
     for (const mode of ["encrypt", "ca"]) expect(await open(mode)).toMatchObject({ version: 0 });
     expect((await failure(open("system"))).message).toMatch(/self-signed/);
     expect((await failure(open("full"))).message).toMatch(/does not match/);
+  });
+
+  withOpenssl("is as strict as each host's URL asks, whatever the environment says", async () => {
+    const urlFor = await behindTls(await freshDatabase(kind), "DNS:other.invalid");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv("PGSSLMODE", "disable");
+    vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
+    for (const [expected, queries] of Object.entries(PRINTED[kind])) {
+      for (const query of queries) {
+        const end = await schemaState({ database: urlFor(query) }).then(() => "opens", String);
+        expect(end, query).toContain(expected);
+      }
+    }
   });
 
   withOpenssl("carries calls, and does not keep a script alive", async () => {

@@ -11,7 +11,7 @@ import { describeServers, freshDatabase, SERVERS, temporaryFolder } from "../sup
 import { times } from "../support/processes.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, failure, openVerifier, PERSON, recordingLogger, stub } from "../support/verifier.js";
-import { changed, plainAccount } from "./support.js";
+import { changed, openStore, plainAccount } from "./support.js";
 
 const shown = (value) => inspect(value, { depth: null, showHidden: true });
 const refusal = (database) => failure(createAdmin({ database }));
@@ -51,6 +51,17 @@ test.each([
   ["mysql://HOST/db?sslmod=REQUIRED", /sslmod/],
   ["mysql://HOST/db?ssl=false&ssl-mode=REQUIRED", /contradict/],
   ["mysql://HOST/db?ssl-ca=missing.pem", /ssl-ca cannot be read/],
+  ["mysql://HOST/db?ssl-mode=VERIFY_IDENTITY&sslaccept=accept_invalid_certs", /contradict/],
+  ["mysql://HOST/db?useSSL=false&requireSSL=true", /contradict/],
+  ['mysql://HOST/db?ssl={"rejectUnauthorised":true}', /ssl/],
+  ["mysql://HOST/db?useSSl2=true", /useSSl2/],
+  ["mysql://HOST/db?cachingRsaPublicKey=missing.pem", /cachingRsaPublicKey cannot be read/],
+  ["postgresql://HOST/db?sslmod=require", /sslmod/],
+  ["postgresql://HOST/db?sslmode=verify-full&sslmode=disable", /contradict/],
+  ["postgresql://HOST/db?ssl=true&sslmode=disable", /contradict/],
+  ["postgresql://HOST/db?gssencmode=require", /gssencmode/],
+  ["postgresql://HOST/db?sslrootcert=missing.pem", /sslrootcert.* cannot be read/],
+  ["prisma+postgres://HOST/?api_key=k", /must start with file:/],
   ["postgresql://HOST/db?shema=own", /shema/],
   ["postgresql://HOST/db?sslmode=requre", /sslmode/],
   ["postgresql://HOST/db?ssl=maybe", /ssl/],
@@ -128,6 +139,21 @@ describeServers("a %s URL", (kind) => {
     await eventually(() => expect(proxy.open()).toBe(0));
   });
 
+  test("may be written as JDBC and other tools write it", async () => {
+    const { host, username, password, pathname, search } = new URL((await freshDatabase(kind)).url);
+    const own = search.replace("?schema", "&currentSchema");
+    const others = {
+      postgresql: "supa=base-pooler.x&workaround=supabase-pooler.vercel&ApplicationName=shop&connect_timeout=0",
+      mysql: "useUnicode=true&characterEncoding=utf8&useSSL=false&serverTimezone=Asia/Shanghai&connectTimeout=3000",
+    };
+    for (const database of [
+      `jdbc:${kind}://${host}${pathname}?user=${username}&password=${password}${own}&${others[kind]}`,
+      `${kind}+driver://${username}:${password}@${host}${pathname}?socket_timeout=10&pool_timeout=0${own}`,
+    ]) {
+      expect(await schemaState({ database })).toMatchObject({ database: kind, version: 0 });
+    }
+  });
+
   test("may name a unix socket", async () => {
     const { hostname, port, username, password, pathname, searchParams } = new URL((await freshDatabase(kind)).url);
     const folder = temporaryFolder();
@@ -147,6 +173,25 @@ describeServers("a %s URL", (kind) => {
     const [state] = await Promise.all([schemaState({ database }), once(server, "connection")]);
     expect(state).toMatchObject({ database: kind, version: 0 });
   });
+});
+
+test("a file: URL may keep Prisma's pool settings", async () => {
+  const database = `file:${join(temporaryFolder(), "a.db")}?connection_limit=1&socket_timeout=10`;
+  expect(await schemaState({ database })).toMatchObject({ version: 0 });
+});
+
+test("a MySQL URL whose login could fail after a restart has a warning", async () => {
+  // A store opens no connection before it is used.
+  const warning = async (rest) => (await openStore(`mysql://app:pw@${rest}`)).dialect.warning;
+  expect(await warning("db.invalid/app")).toMatch(/VERIFY_IDENTITY.*cachingRsaPublicKey.*allowPublicKeyRetrieval=true/);
+  expect(await warning("127.0.0.1.invalid/app")).toBeDefined();
+  const cures = ["ssl=true", "allowPublicKeyRetrieval=true", `cachingRsaPublicKey=${import.meta.filename}`];
+  for (const rest of ["localhost/app", "[::1]/app", ...cures.map((cure) => `db.invalid/app?${cure}`)]) {
+    expect(await warning(rest)).toBeUndefined();
+  }
+  if (!SERVERS.includes("mysql")) return;
+  const database = changed((await freshDatabase("mysql")).url, { parameters: { allowPublicKeyRetrieval: false } });
+  expect((await schemaState({ database })).warning).toMatch(/restart/);
 });
 
 test.runIf(SERVERS.includes("postgresql"))("ssl=false turns PostgreSQL's TLS off", async () => {

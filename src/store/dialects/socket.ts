@@ -3,8 +3,8 @@ import { Socket } from "node:net";
 /** Shorter than the time after which load balancers and NAT gateways silently forget an idle connection. */
 const KEEP_ALIVE_MS = 30_000;
 
-/** A link's one socket. It never keeps the process alive: the timer of the statement under way does that. */
-export class LinkSocket extends Socket {
+/** A connection's one socket. It never keeps the process alive: the timer of the statement under way does that. */
+export class ConnectionSocket extends Socket {
   #claimed = false;
 
   constructor() {

@@ -1,22 +1,28 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { PrismaLibSql } from "@prisma/adapter-libsql";
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
 import Libsql from "libsql";
-import { type Dialect, type Link, standardOnConflict } from "../dialect.js";
+import { type Connection, type Dialect, standardOnConflict } from "../dialect.js";
+import { detailsOf, type FailureReason } from "../failure.js";
 import { PrismaClient } from "../generated/sqlite/client.js";
 import { badUrl } from "../url.js";
 
 type Client = ReturnType<PrismaLibSql["createClient"]>;
 
 const MEMORY = ":memory:";
+const PRISMA_PARAMETERS = ["connection_limit", "pool_timeout", "socket_timeout"];
 const MAX_PREPARED = 500;
+const MAX_TURN_MS = 10;
 const NO_ROWS = { columns: [], columnTypes: [], rows: [] };
 
 function pathOf(url: string): string {
   const [location = "", parameters] = url.split("?");
-  if (parameters) throw badUrl("a file: URL takes no parameters");
+  // Prisma's pool settings are often found here, and mean nothing to one connection.
+  const unknown = [...new URLSearchParams(parameters).keys()].filter((name) => !PRISMA_PARAMETERS.includes(name));
+  if (unknown.length > 0) throw badUrl("a file: URL takes no parameters");
   if (/^file:\/\/[^/]/i.test(location)) throw badUrl("must be file:./relative/path or file:/absolute/path");
   const given = /^file:\/\/\//i.test(location) ? fileURLToPath(location) : location.slice("file:".length);
   if (given === MEMORY) return given;
@@ -53,9 +59,26 @@ function preparingClient(file: Libsql.Database): Client {
   return { execute } as unknown as Client;
 }
 
-const isBusy = (error: unknown) => error instanceof Error && "rawCode" in error && (Number(error.rawCode) & 255) === 5;
+/** The low byte is the primary result code: SQLITE_BUSY or SQLITE_READONLY. */
+const REASONS: Record<number, FailureReason> = { 5: "conflict", 8: "read_only" };
+const reasonFor = (code: string) => REASONS[Number(code) & 255];
+const isBusy = (error: unknown) => reasonFor(detailsOf(error).code) === "conflict";
 
-function connect(path: string, memory: Libsql.Database | undefined): Link {
+/** Awaiting a statement that has already run lets no timer or request in, so a run of them would add up to one stall. */
+function eventLoopYielder(): () => Promise<void> | undefined {
+  let turn: { startedAt: number; next: Promise<void> } | undefined;
+  return () => {
+    turn ??= {
+      startedAt: performance.now(),
+      next: setImmediate().then(() => {
+        turn = undefined;
+      }),
+    };
+    return performance.now() - turn.startedAt > MAX_TURN_MS ? turn.next : undefined;
+  };
+}
+
+function connect(path: string, memory: Libsql.Database | undefined): Connection {
   // A busy timeout would freeze the event loop, so waiting is done here. It goes through exec(), because a
   // prepared statement that has met a lock stays open, and then later writes report success without committing.
   const file = memory ?? new Libsql(path, { timeout: 0 });
@@ -76,29 +99,33 @@ function connect(path: string, memory: Libsql.Database | undefined): Link {
   const factory = new PrismaLibSql({ url: "file:" });
   factory.createClient = () => preparingClient(file);
   const open = async () => {
-    await exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864");
+    try {
+      await exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864");
+    } catch (error) {
+      // A file that may only be read keeps the journal mode that it has.
+      if (reasonFor(detailsOf(error).code) !== "read_only") throw error;
+    }
     return factory.connect();
   };
   // A closed file stays open until its statements are collected. So the write lock must be let go by hand, and
   // reconnecting after each timeout, or while the disk is full, would pile up descriptors.
-  const cancel = () => {
+  const reset = () => {
     clearTimeout(retry);
     if (file.inTransaction) file.exec("ROLLBACK");
   };
   const destroy = () => {
     if (destroyed) return;
     destroyed = true;
-    cancel();
+    reset();
     if (!memory) file.close();
   };
   return {
     ready: open(),
-    lost: false,
     begin: () => exec("BEGIN IMMEDIATE"),
     end: exec,
     script: exec,
-    cancel,
-    close: () => exec("PRAGMA wal_checkpoint(PASSIVE)"),
+    reset,
+    close: async () => exec("PRAGMA wal_checkpoint(PASSIVE)"),
     destroy,
   };
 }
@@ -120,7 +147,8 @@ export function createDialect(url: string): Dialect {
     remote: false,
     connect: () => connect(path, memory),
     models: (adapter) => new PrismaClient({ adapter }),
-    isTransient: (code) => (Number(code) & 255) === 5,
+    reasonFor,
+    yieldIfDue: eventLoopYielder(),
     statement: (query) => ({ sql: query.sql, args: query.values }),
 
     table: (name) => raw(`verimux_${name}`),

@@ -62,14 +62,14 @@ test("the store runs from a CommonJS bundle, and sets no global", async () => {
   const contents = `
     import { Database } from "./dist/store/database.js";
     import { migrateSchema } from "./dist/store/migrate.js";
-    const before = new Set(Reflect.ownKeys(globalThis));
+    const before = new Set(Object.getOwnPropertyNames(globalThis));
     Promise.all(process.argv.slice(2).map(async (url) => {
       const database = await Database.from(url);
       await migrateSchema(database, "apply");
       return database.read(({ models }) => models.source.count());
     })).then((counts) => {
-      const added = Reflect.ownKeys(globalThis).filter((key) => !before.has(key));
-      console.log(JSON.stringify({ counts, added: added.map(String) }));
+      const added = Object.getOwnPropertyNames(globalThis).filter((key) => !before.has(key));
+      console.log(JSON.stringify({ counts, added }));
     });`;
   const options = { bundle: true, platform: "node", format: "cjs", external: ["libsql"], logLevel: "error" };
   buildSync({ ...options, stdin: { contents, resolveDir: ROOT }, outfile });

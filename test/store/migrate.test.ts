@@ -91,9 +91,9 @@ describe.each(DATABASES)("migrations on %s", (kind) => {
     expect(await migrationSql({ database: database.url })).toBe("");
     expect(await schemaState({ database: database.url })).toEqual({ database: kind, version: latest, latest });
     const url = kind === "sqlite" ? database.url : await plainAccount(database);
-    if (kind !== "sqlite") await expect(runSql(url, "CREATE TABLE t (id INTEGER)")).rejects.toThrow(/denied/);
     const ops = inbox();
     const verifier = await openVerifier({ url }, { migrate: "check", providers: { A: stub() }, channels: { ops } });
+    if (kind !== "sqlite") await expect(runSql(url, "CREATE TABLE t (id INTEGER)")).rejects.toThrow(/denied/);
     await verifier.sources.set("shop", { weights: "A:1", dailyLimit: 2 });
     for (const _ of [1, 2]) await verifier.verify({ source: "shop", ...PERSON });
     expect(await verifier.usage.report({ by: [] })).toMatchObject([{ calls: 2, counted: 2 }]);

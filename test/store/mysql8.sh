@@ -26,8 +26,11 @@ stop() {
 }
 trap 'stop; rm -rf "$run"' EXIT
 cp -r "$home/empty" "$run/data"
-echo "CREATE DATABASE IF NOT EXISTS test; CREATE USER IF NOT EXISTS test IDENTIFIED BY 'test';
-GRANT ALL ON *.* TO test WITH GRANT OPTION;" >"$run/init.sql"
+echo "CREATE DATABASE IF NOT EXISTS test;" >"$run/init.sql"
+for user in test remote local; do
+  echo "CREATE USER IF NOT EXISTS '$user' IDENTIFIED BY 'test';"
+  echo "GRANT ALL ON *.* TO '$user' WITH GRANT OPTION;"
+done >>"$run/init.sql"
 port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close(); })')
 
 # It waits without logging in, which would fill the server's login cache.
@@ -49,7 +52,7 @@ start
 
 # A verifier serves calls, says so, and must serve again once the server is back with an empty login cache.
 mkfifo "$run/serving"
-node test/store/restart.mjs >"$run/serving" &
+node test/store/restart.mjs "$VERIMUX_TEST_MYSQL_URL" "$run/socket" "$run/data/public_key.pem" >"$run/serving" &
 verifier=$!
 read -r _ <"$run/serving"
 stop

@@ -1,0 +1,11 @@
+CREATE TABLE verimux_health (
+  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+  version TEXT COLLATE "C" NOT NULL,
+  written_at BIGINT NOT NULL,
+  body TEXT NOT NULL
+);
+
+CREATE TABLE verimux_notice (
+  name TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+  token BIGINT NOT NULL
+);

@@ -10,7 +10,7 @@ const PRODUCT = /^[a-z][a-z0-9_-]{0,31}$/;
 /** The rule for each kind of name. Channels and jobs are named as sources are. */
 export const NAME_CHECKS = {
   source(name: string, field: string) {
-    if (name === "") return issueOf(field, "required");
+    if (name === "") return issueOf(field, "empty_name");
     if (name.length > 64) return issueOf(field, "too_long", { max: 64 });
     if (GARBLED.test(name)) return issueOf(field, "garbled");
     return name === name.trim() ? undefined : issueOf(field, "outer_space");

@@ -45,6 +45,7 @@ export const ISSUE_WORDS = {
   not_object: { en: "must be an object of fields", zh: "必须是由字段组成的对象" },
   not_batch: { en: "must be a list of at most {max} rows", zh: "必须是最多 {max} 行的列表" },
   given_twice: { en: "is given twice", zh: "重复出现" },
+  empty_name: { en: "cannot be empty", zh: "不能为空" },
   outer_space: { en: "cannot start or end with a space", zh: "不能以空格开头或结尾" },
   not_provider_name: {
     en: "a name has 1 to 64 characters, with no space, comma, colon, semicolon or equals sign",

@@ -1,6 +1,6 @@
 import type { Scope } from "../protocol.js";
 
-export type Language = "en" | "zh";
+export type PageLanguage = "en" | "zh";
 
 export interface Editing {
   scope: Scope;
@@ -11,7 +11,7 @@ export interface Editing {
 }
 
 interface State {
-  language: Language;
+  language: PageLanguage;
   token: string | null;
   /** The server has refused the token. */
   locked: boolean;
@@ -47,7 +47,7 @@ export function update(changes: Partial<State> = {}): void {
 
 export const reload = () => update({ revision: state.revision + 1 });
 
-export function setLanguage(language: Language): void {
+export function setLanguage(language: PageLanguage): void {
   localStorage.setItem(LANGUAGE_KEY, language);
   update({ language });
 }

@@ -6,7 +6,7 @@ import { Change } from "../pages/history.js";
 import { Banner, Button } from "../parts.js";
 import { type Editing, notify, state, update } from "../state.js";
 import { t } from "../text.js";
-import { type Draft, groupsOf } from "./fields.js";
+import { type FormValues, groupsOf } from "./fields.js";
 import { useForm } from "./form.js";
 import { Input } from "./input.js";
 import { Preview } from "./preview.js";
@@ -34,7 +34,7 @@ function Dialog({ editing, first }: { editing: Editing; first: Wire<Editable> })
     if (form.refusals > 0) focus(trouble ? ".trouble" : "[aria-invalid=true]");
   }, [form.refusals]);
 
-  function errorOf(name: keyof Draft): string | undefined {
+  function errorOf(name: keyof FormValues): string | undefined {
     const issue = draft[name] === stored?.[name] && row?.issues.find(({ field }) => field === name);
     return form.errors[name] ?? (issue ? wordIssue(issue, state.language) : undefined);
   }

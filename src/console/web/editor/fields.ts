@@ -4,7 +4,7 @@ import type { Scope } from "../../protocol.js";
 import { state } from "../state.js";
 import { named, number, t } from "../text.js";
 
-export type Draft = Partial<Record<FieldName | "name", string>>;
+export type FormValues = Partial<Record<FieldName | "name", string>>;
 
 /** The form's sections that have common fields, or those that have folded ones. */
 export const groupsOf = (scope: Scope, folded: boolean) =>
@@ -22,7 +22,7 @@ const declared = (name: string) => (Object.hasOwn(FIELDS, name) ? FIELDS[name as
 export const labelOf = (name: string) => declared(name)?.label[state.language] ?? named(name);
 
 /** The form for these values; a field that they lack is as in a new row. */
-export function draftOf(scope: Scope, values: object | null): Draft {
+export function draftOf(scope: Scope, values: object | null): FormValues {
   const given: Record<string, unknown> = { ...values };
   return Object.fromEntries(
     ROW_FIELDS[scope].map((field) => [
@@ -43,7 +43,7 @@ export function shown(field: string, value: unknown): string {
 }
 
 /** Lays my edits over their newer row. A field that we both changed, differently, is a clash. */
-export function merge(scope: Scope, base: Draft, mine: Draft, theirs: Draft) {
+export function merge(scope: Scope, base: FormValues, mine: FormValues, theirs: FormValues) {
   const draft = { ...mine };
   const changes: { field: string; before: unknown; after: unknown }[] = [];
   const clashes: string[] = [];
@@ -51,7 +51,7 @@ export function merge(scope: Scope, base: Draft, mine: Draft, theirs: Draft) {
     const { name } = field;
     if (theirs[name] === base[name]) continue;
     changes.push({ field: name, before: base[name], after: theirs[name] });
-    const agreesWith = (other: Draft) => parseField(field, mine[name]) === parseField(field, other[name]);
+    const agreesWith = (other: FormValues) => parseField(field, mine[name]) === parseField(field, other[name]);
     if (agreesWith(base) || agreesWith(theirs)) draft[name] = theirs[name];
     else clashes.push(name);
   }

@@ -6,7 +6,7 @@ import { describe, type Problem, read, write } from "../api.js";
 import { link, route } from "../route.js";
 import { type Editing, notify, state, update } from "../state.js";
 import { t } from "../text.js";
-import { type Draft, draftOf, merge, parseField } from "./fields.js";
+import { draftOf, type FormValues, merge, parseField } from "./fields.js";
 
 interface Form extends Wire<Editable>, ReturnType<typeof merge> {
   errors: Record<string, string | undefined>;
@@ -34,7 +34,7 @@ export function useForm({ scope, name: given, restore }: Editing, first: Wire<Ed
   const refuse = (changes: (form: Form) => Partial<Form>) =>
     setForm((form) => ({ ...form, busy: false, trouble: undefined, refusals: form.refusals + 1, ...changes(form) }));
 
-  function change(field: keyof Draft, value: string): void {
+  function change(field: keyof FormValues, value: string): void {
     setForm((form) => ({
       ...form,
       draft: { ...form.draft, [field]: value },

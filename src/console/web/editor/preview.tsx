@@ -2,7 +2,7 @@ import { parseWeights, type Strategy } from "../../../selection/index.js";
 import { Badge, Button } from "../parts.js";
 import { Bar, colourOf, Dot, type Priced, sharesOf } from "../shares.js";
 import { percent, t } from "../text.js";
-import type { Draft } from "./fields.js";
+import type { FormValues } from "./fields.js";
 
 type Provider = Priced & { open: boolean };
 
@@ -18,7 +18,7 @@ function readWeights(text = "") {
 }
 
 /** Each named provider's share of the calls. Closed ones get none, and the backup serves when no other can. */
-function plan(draft: Draft, providers: Provider[]) {
+function plan(draft: FormValues, providers: Provider[]) {
   const rows = new Map(providers.map((row) => [row.name, row]));
   const [primary, backup] = [draft.weights, draft.backup].map((weights = "") =>
     sharesOf(weights, draft.strategy as Strategy, providers, (name) => !rows.get(name)?.open),
@@ -36,9 +36,9 @@ function plan(draft: Draft, providers: Provider[]) {
 }
 
 interface Props {
-  draft: Draft;
+  draft: FormValues;
   /** The row as it is stored; null for a new one. */
-  stored: Draft | null;
+  stored: FormValues | null;
   providers: Provider[];
   onWeights(weights: string): void;
 }

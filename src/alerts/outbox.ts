@@ -10,7 +10,7 @@ import type { Channel } from "./channel.js";
 import { DeliveryQueue } from "./queue.js";
 import { ChannelSender, DELIVERING } from "./sender.js";
 
-const POLL_MS = 1000;
+const POLL_MS = 1200;
 /** An alert is stamped before its commit, so it can turn up this much behind the clock. */
 const COMMIT_LAG_MS = 60_000;
 /** A flush waits only for sends that began this lately, so that a hanging channel does not hold up call after call. */

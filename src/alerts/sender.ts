@@ -37,7 +37,7 @@ export class ChannelSender {
   async turn(send: (lease: Lease) => Promise<TurnResult | undefined>): Promise<{ sent?: TurnResult; waitMs: number }> {
     const { key, intervalMs = 0 } = this.channel.pace ?? {};
     const name = key === undefined ? `channel/${this.name}` : `pace/${key}`;
-    const lease = new Lease(TURN_MS + intervalMs);
+    const lease = new Lease(TURN_MS + Math.ceil(intervalMs));
     let waitMs = 0;
     const renew = () =>
       lease.renew(async () => {

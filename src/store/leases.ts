@@ -60,15 +60,19 @@ export class Lease {
   }
 }
 
-/** Inside a transaction: takes or extends the lease of this name and gives 0, or gives the ms for which it is another's. */
-export async function takeLease(session: Session, name: string, { holder, ms }: Lease): Promise<number> {
-  const stored = await lock(session, name);
-  const now = await databaseNow(session);
-  if (stored.holder !== holder && stored.expiresAt > now) return stored.expiresAt - now;
-  // SQL, like all of this file: Prisma has neither row locks nor the database's clock.
-  await session.execute(sql`
-    UPDATE ${session.dialect.table("lease")} SET holder = ${holder}, expires_at = ${now + ms} WHERE name = ${name}`);
-  return 0;
+/** Takes or extends the lease of this name, if its row exists. SQL, since Prisma cannot read the database's clock. */
+export async function tryLease(session: Session, name: string, { holder, ms }: Lease): Promise<boolean> {
+  const { table, now } = session.dialect;
+  const changed = await session.execute(sql`
+    UPDATE ${table("lease")} SET holder = ${holder}, expires_at = ${now} + ${ms}
+    WHERE name = ${name} AND (holder = ${holder} OR expires_at <= ${now})`);
+  return changed > 0;
+}
+
+/** Inside a transaction: takes or extends the lease and gives 0, or gives the ms for which it is another's. */
+export async function takeLease(session: Session, name: string, lease: Lease): Promise<number> {
+  const { expiresAt } = await lock(session, name);
+  return (await tryLease(session, name, lease)) ? 0 : Math.max(1, expiresAt - (await databaseNow(session)));
 }
 
 /** Gives a lease up. Nobody can take it for another `afterMs`. */

@@ -17,7 +17,9 @@ export class Batcher {
   #delayMs = Number.POSITIVE_INFINITY;
   #timer: NodeJS.Timeout | undefined;
   #writing = false;
+  /** Those who wait for the next try, and for the one under way. */
   #flushes: (() => void)[] = [];
+  #underWay: (() => void)[] | undefined;
 
   constructor(write: () => Promise<void>, failures: FailureLog) {
     this.#write = write;
@@ -39,8 +41,9 @@ export class Batcher {
   /** Resolves once everything so far is written, or a try has failed. */
   flush(): Promise<void> {
     if (!this.busy) return Promise.resolve();
-    this.schedule();
-    return new Promise((resolve) => this.#flushes.push(resolve));
+    const coversAll = this.#delayMs === Number.POSITIVE_INFINITY ? this.#underWay : undefined;
+    if (!coversAll) this.schedule();
+    return new Promise((resolve) => (coversAll ?? this.#flushes).push(resolve));
   }
 
   /** Resolves once nothing is left to write. */
@@ -51,7 +54,7 @@ export class Batcher {
   stop(): void {
     this.#stopped.abort();
     clearTimeout(this.#timer);
-    for (const done of this.#flushes.splice(0)) done();
+    for (const done of [...this.#flushes, ...(this.#underWay ?? [])]) done();
   }
 
   #arm(): void {
@@ -69,23 +72,28 @@ export class Batcher {
       // The first try runs outside p-retry, which costs more than a small batch does.
       await this.#try();
     } catch {
-      await pRetry(this.#try, { ...BACKOFF, signal: this.#stopped.signal }).catch(() => {});
+      await pRetry(this.#retry, { ...BACKOFF, signal: this.#stopped.signal }).catch(() => {});
     }
-    this.#writing = false;
-    this.#arm();
   };
 
-  readonly #try = async (): Promise<void> => {
+  /** p-retry gives up on a TypeError, which would end the loop for good. */
+  readonly #retry = () => this.#try().catch((cause) => Promise.reject(new Error("the write failed", { cause })));
+
+  async #try(): Promise<void> {
     const flushes = this.#flushes.splice(0);
+    this.#underWay = flushes;
     this.#delayMs = Number.POSITIVE_INFINITY;
     try {
       await this.#write();
       this.#failures.worked();
+      this.#writing = false;
+      this.#arm();
     } catch (error) {
       this.#failures.failed(error);
       throw error;
     } finally {
+      this.#underWay = undefined;
       for (const done of flushes) done();
     }
-  };
+  }
 }

@@ -25,6 +25,9 @@ export function retryAfterMs({ headers }: HttpResponse): number | undefined {
   return Math.max(0, at - (Date.parse(headers.date ?? "") || Date.now()));
 }
 
+/** How long a vendor that says "too many" is left alone. Where it names no time, its limit is for one second. */
+export const restAfter = (response: HttpResponse): number => retryAfterMs(response) ?? 1000;
+
 /** The failure that a response's status stands for. A 2xx that held no answer is `unavailable` and may be billed. */
 export function statusFailure(
   response: HttpResponse,

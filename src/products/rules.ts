@@ -1,15 +1,27 @@
+import type { Issue } from "../errors.js";
+import { INPUT_WORDS } from "../fields/input-words.js";
+import type { ElementName } from "../product.js";
+import { fillWords } from "../selection/words.js";
 import { DAY_MS } from "../time.js";
 
-/** Why a value cannot be sent. It never repeats the value. */
-export class RuleFailure {
-  constructor(readonly cause: string) {}
+type InputCode = keyof typeof INPUT_WORDS;
+
+/** Why a value cannot be sent. */
+export class InputFault {
+  constructor(
+    readonly code: InputCode,
+    readonly values: Issue["values"] = {},
+  ) {}
+
+  at(field: string): Issue {
+    const { code, values } = this;
+    return { field, message: fillWords(INPUT_WORDS[code].en, values), code, values };
+  }
 }
 
 const MAX_NAME_LENGTH = 100;
 /** For any field as it was typed, padding included. Nothing longer is looked at. */
 const MAX_TYPED_LENGTH = 256;
-const TOO_LONG = new RuleFailure(`is longer than ${MAX_TYPED_LENGTH} characters`);
-const EMPTY = new RuleFailure("is empty");
 
 /** What comes along unseen when text is copied, such as zero-width spaces and fillers. A Chinese glyph's selector stays. */
 const INVISIBLE = /(?![\ufe00-\ufe02\u{E0100}-\u{E01EF}])[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
@@ -23,18 +35,17 @@ const COMMA = /[，\ufe50]/g;
 const HAS_HAN = new RegExp(`[${HAN}]`, "u");
 const SPACE_IN_HAN = new RegExp(`(?<=[${HAN}]\\p{M}?) (?=[${HAN}])`, "gu");
 const LETTER = new RegExp(`[\\p{L}${HAN}]`, "u");
-const NAME_FAULTS: [RegExp, string][] = [
-  [/\p{Cc}/u, "holds a control character, such as a tab or a line break"],
-  [/[\p{Cs}\ufffd?？]|锟斤拷|[ä-é][¡-¶¸-¿]/u, "is garbled: it was cut short or read in the wrong encoding"],
-  [/[\u2e80-\u2fdf]/, "holds a radical that only looks like a character, as text copied from a PDF does: retype it"],
-  [/\d{6}/, "holds a long number: check that the fields are not swapped"],
-  [new RegExp(`[^\\p{L}\\p{M}${HAN}\\d ·.,'’-]`, "u"), "holds a symbol that no name has"],
+const NAME_FAULTS: [RegExp, InputCode][] = [
+  [/\p{Cc}/u, "name_control"],
+  [/[\p{Cs}\ufffd?？]|锟斤拷|[ä-é][¡-¶¸-¿]/u, "name_garbled"],
+  [/[\u2e80-\u2fdf]/, "name_radical"],
+  [/\d{6}/, "name_long_number"],
+  [new RegExp(`[^\\p{L}\\p{M}${HAN}\\d ·.,'’-]`, "u"), "name_symbol"],
 ];
 
 /** Never normalises: NFC and NFKC rewrite characters that real names have, and the database compares by code. */
-export function cleanName(typed: string): string | RuleFailure {
+function cleanName(typed: string): string | InputFault {
   if (PLAIN_NAME.test(typed) && !typed.includes("锟")) return typed;
-  if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
   const name = typed
     .replace(INVISIBLE, "")
     .trim()
@@ -43,15 +54,14 @@ export function cleanName(typed: string): string | RuleFailure {
     .replace(DOTS, "·")
     .replace(STOP_IN_HAN, "·")
     .replace(SPACE_IN_HAN, "");
-  if (name === "") return EMPTY;
-  if ([...name].length > MAX_NAME_LENGTH) return new RuleFailure(`is longer than ${MAX_NAME_LENGTH} characters`);
+  if ([...name].length > MAX_NAME_LENGTH) return new InputFault("over_length", { max: MAX_NAME_LENGTH });
   const fault = NAME_FAULTS.find(([pattern]) => pattern.test(name));
-  if (fault) return new RuleFailure(fault[1]);
-  if (!LETTER.test(name)) return new RuleFailure("holds no letter or Chinese character");
+  if (fault) return new InputFault(fault[1]);
+  if (!LETTER.test(name)) return new InputFault("name_no_letter");
   const isChinese = HAS_HAN.test(name);
-  if (isChinese && /\d/.test(name)) return new RuleFailure("holds a digit, which no Chinese name has");
+  if (isChinese && /\d/.test(name)) return new InputFault("name_digit");
   const strayEnd = isChinese ? /^\p{P}|\p{P}$/u : /^·|·$/;
-  return strayEnd.test(name) ? new RuleFailure("starts or ends with punctuation") : name;
+  return strayEnd.test(name) ? new InputFault("name_punctuation") : name;
 }
 
 /** Full-width digits become ASCII; separators go, and the apostrophe that makes a spreadsheet cell text. */
@@ -66,15 +76,7 @@ const ID_SHAPE = /^\d{17}[\dX]$/;
 /** Provinces, residence permits (81 to 83) and permanent residents (9). Counties change, so they are not checked. */
 const ID_AREA = /^(1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3]|9)/;
 const ID_WEIGHTS = [7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2];
-const DIGITS_LOST = "digits were lost, as spreadsheets do to long numbers: keep the column as text";
-
-function shapeFault(id: string): RuleFailure {
-  if (id === "") return EMPTY;
-  if (/^\d[\d.,]*E\+?\d+$/.test(id)) return new RuleFailure(`is in scientific notation: ${DIGITS_LOST}`);
-  if (/^\d{15}$/.test(id))
-    return new RuleFailure("has 15 digits, as the lapsed first cards did: give the 18-character one");
-  return new RuleFailure("must be 18 characters: 17 digits, then a digit or X");
-}
+const SCIENTIFIC = /^\d[\d.,]*E\+?\d+$/i;
 
 function hasCheckCharacter(id: string): boolean {
   const sum = ID_WEIGHTS.reduce((total, weight, index) => total + weight * (id.charCodeAt(index) - 48), 0);
@@ -91,31 +93,54 @@ function hasBirthDate(id: string): boolean {
   return born < Date.UTC(year, month) && born < Date.now() + DAY_MS;
 }
 
-export function cleanIdNumber(typed: string): string | RuleFailure {
-  let id = typed;
+function cleanIdNumber(typed: string): string | InputFault {
+  const id = ID_SHAPE.test(typed) ? typed : bareNumber(typed).toUpperCase().replace(/×$/, "X");
   if (!ID_SHAPE.test(id)) {
-    if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
-    id = bareNumber(typed).toUpperCase().replace(/×$/, "X");
-    if (!ID_SHAPE.test(id)) return shapeFault(id);
+    if (SCIENTIFIC.test(id)) return new InputFault("scientific_notation");
+    return new InputFault(/^\d{15}$/.test(id) ? "id_15_digits" : "not_id_number");
   }
-  if (!hasCheckCharacter(id)) {
-    const cause = id.endsWith("000") ? `it ends in zeros, so probably ${DIGITS_LOST}` : "a digit is mistyped";
-    return new RuleFailure(`has the wrong check digit: ${cause}`);
-  }
-  if (!ID_AREA.test(id)) return new RuleFailure("starts with no known province code");
-  return hasBirthDate(id) ? id : new RuleFailure("holds an impossible date of birth");
+  if (!hasCheckCharacter(id)) return new InputFault(id.endsWith("000") ? "digits_lost" : "id_check_digit");
+  if (!ID_AREA.test(id)) return new InputFault("id_province");
+  return hasBirthDate(id) ? id : new InputFault("id_birth_date");
 }
 
 const MOBILE = /^1[3-9]\d{9}$/;
 
-/** A blank form field or a null column means that there is no mobile to check. */
-export function cleanMobile(typed: string | null): string | undefined | RuleFailure {
-  if (typed === null) return undefined;
+function cleanMobile(typed: string): string | InputFault {
   if (MOBILE.test(typed)) return typed;
-  if (typed.length > MAX_TYPED_LENGTH) return TOO_LONG;
-  if (typed.replace(INVISIBLE, "").trim() === "") return undefined;
   const mobile = bareNumber(typed)
     .replace(/[().]/g, "")
     .replace(/^(\+|00)?86/, "");
-  return MOBILE.test(mobile) ? mobile : new RuleFailure("must be a mainland mobile number: 11 digits, from 13 to 19");
+  return MOBILE.test(mobile) ? mobile : new InputFault("not_mobile");
+}
+
+const CARD = /^\d{12,19}$/;
+/** A spreadsheet keeps 15 digits of a number, and makes zeros of the rest. */
+const ROUNDED_CARD = /^\d{15}0{3,}$/;
+
+function passesLuhn(card: string): boolean {
+  const digits = [...card].reverse().map((digit, index) => Number(digit) * (index % 2 ? 2 : 1));
+  return digits.reduce((sum, digit) => sum + (digit > 9 ? digit - 9 : digit), 0) % 10 === 0;
+}
+
+/** Some real UnionPay cards fail the Luhn check, so that alone refuses none. */
+function cleanCardNumber(typed: string): string | InputFault {
+  const card = CARD.test(typed) ? typed : bareNumber(typed);
+  if (CARD.test(card)) return ROUNDED_CARD.test(card) && !passesLuhn(card) ? new InputFault("digits_lost") : card;
+  if (SCIENTIFIC.test(card)) return new InputFault("scientific_notation");
+  return new InputFault(/[*•●]/.test(card) ? "card_masked" : "not_card_number");
+}
+
+const CLEANERS = { name: cleanName, idNumber: cleanIdNumber, mobile: cleanMobile, cardNumber: cleanCardNumber };
+
+/** An element as a vendor is to get it, from how a person typed it. */
+export function cleanElement(element: ElementName, typed: unknown): string | InputFault {
+  if (typed === undefined || typed === null) return new InputFault("missing");
+  if (typeof typed !== "string") {
+    const losesDigits = typeof typed === "number" && (element === "idNumber" || element === "cardNumber");
+    return new InputFault(losesDigits ? "given_as_number" : "not_string");
+  }
+  if (typed.length > MAX_TYPED_LENGTH) return new InputFault("over_length", { max: MAX_TYPED_LENGTH });
+  const cleaned = CLEANERS[element](typed);
+  return typeof cleaned === "string" || typed.replace(INVISIBLE, "").trim() ? cleaned : new InputFault("blank");
 }

@@ -4,10 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import {
   type Billed,
+  type Elements,
   type FailureKind,
   type IdentityAnswer,
-  type IdentityInput,
-  type IdentityProvider,
+  type Outcome,
+  PRODUCTS,
+  type Product,
+  type Provider,
   ProviderError,
 } from "../index.js";
 import type { Fault, LocalVendor } from "./vendor.js";
@@ -18,17 +21,27 @@ export interface ContractCase {
   run(): Promise<void>;
 }
 
-const PERSON = { name: "张三", idNumber: "11010519491231002X" };
-const MOBILE = "13800138000";
+const PERSON = { name: "张三", idNumber: "11010519491231002X", mobile: "13800138000", cardNumber: "6200000000000005" };
+
+const sampleOf = (product: Product): Elements => ({
+  ...Object.fromEntries(PRODUCTS[product].elements.map((element) => [element, PERSON[element]])),
+  name: PERSON.name,
+});
+
 /** Far beyond any honest wait, so that a broken adapter fails its case and does not hang the run. */
 const WAIT_MS = 4_000;
 
-interface Rig {
+type AnyAdapter = Provider<never, IdentityAnswer>;
+
+interface ContractContext {
   vendor: LocalVendor;
-  adapter: IdentityProvider;
-  call(person?: IdentityInput, signal?: AbortSignal): Promise<IdentityAnswer>;
+  adapter: AnyAdapter;
+  product: Product;
+  /** With the product's elements. */
+  person: Elements;
+  call(person?: Elements, signal?: AbortSignal): Promise<IdentityAnswer>;
 }
-type Rule = [name: string, check: (rig: Rig) => Promise<void>];
+type ContractRule = [name: string, check: (context: ContractContext) => Promise<void>];
 
 async function failureOf(call: Promise<IdentityAnswer>): Promise<ProviderError> {
   const thrown: unknown = await call.then(
@@ -44,9 +57,10 @@ function assertHidden(value: unknown, secrets: readonly string[]): void {
   for (const secret of secrets) assert.ok(!shown.includes(secret), `${secret} is visible in ${shown}`);
 }
 
-const answers = (outcome: IdentityAnswer["outcome"]): Rule => [
+const answers = (outcome: Outcome<Product>): ContractRule => [
   `answers ${outcome} with one request`,
-  async ({ vendor, call }) => {
+  async ({ vendor, call, product }) => {
+    if (outcome === "unusable_card" && !PRODUCTS[product].isCard) return;
     vendor.knows(outcome);
     const answer = await call();
     assert.equal(answer.outcome, outcome);
@@ -60,7 +74,7 @@ const reports = (
   what: string,
   trouble: Fault | ((vendor: LocalVendor) => void),
   expected: { kind: FailureKind; billed?: Billed | RegExp; retryAfterMs?: number },
-): Rule => [
+): ContractRule => [
   `reports ${what} as ${expected.kind}, and does not send it again`,
   async ({ vendor, call }) => {
     if (typeof trouble === "function") trouble(vendor);
@@ -84,10 +98,11 @@ const MAYBE = { kind: "unavailable", billed: "maybe" } as const;
 
 const CHARGED = { kind: "unavailable", billed: /yes|maybe/ } as const;
 
-const RULES: Rule[] = [
+const RULES: ContractRule[] = [
   answers("match"),
   answers("mismatch"),
   answers("not_found"),
+  answers("unusable_card"),
   reports("a busy code", "busy", { kind: "unavailable" }),
   reports("an unknown code", "unknown", CHARGED),
   reports("an HTML page", "html", MAYBE),
@@ -112,17 +127,19 @@ const RULES: Rule[] = [
   ],
   [
     "sends rare characters and punctuation unchanged",
-    async ({ vendor, call }) => {
+    async ({ vendor, call, person }) => {
       for (const name of ["阿沛·测试", "王\u{20BB7}\uF92C\uE863", "O'NEIL, ANNE-MARIE"]) {
-        await call({ ...PERSON, name });
-        assert.deepEqual(vendor.last, { ...PERSON, name });
+        await call({ ...person, name });
+        assert.deepEqual(vendor.last, { ...person, name });
       }
     },
   ],
   [
     "checks a mobile or reports unsupported, and never drops it",
-    async ({ vendor, call }) => {
-      const person = { ...PERSON, mobile: MOBILE };
+    async ({ vendor, adapter, call }) => {
+      // An adapter that lists its products is given no others, and has each of them checked by the rule above.
+      if (adapter.products) return;
+      const person = sampleOf("mobile_3");
       const pending = call(person);
       if (await pending.catch(() => false)) return assert.deepEqual(vendor.last, person);
       const { kind, billed } = await failureOf(pending);
@@ -131,10 +148,10 @@ const RULES: Rule[] = [
   ],
   [
     "keeps concurrent calls apart",
-    async ({ vendor, call }) => {
+    async ({ vendor, call, person }) => {
       vendor.knows([PERSON]);
       const names = Array.from({ length: 20 }, (_, index) => (index % 3 ? PERSON.name : "李四"));
-      const outcomes = await Promise.all(names.map(async (name) => (await call({ ...PERSON, name })).outcome));
+      const outcomes = await Promise.all(names.map(async (name) => (await call({ ...person, name })).outcome));
       assert.deepEqual(
         outcomes,
         names.map((name) => (name === PERSON.name ? "match" : "mismatch")),
@@ -146,7 +163,7 @@ const RULES: Rule[] = [
     "sends nothing once its signal has aborted",
     async ({ vendor, call }) => {
       await call();
-      await assert.rejects(call(PERSON, AbortSignal.abort()));
+      await assert.rejects(call(undefined, AbortSignal.abort()));
       await call();
       assert.equal(vendor.hits, 2);
     },
@@ -156,7 +173,7 @@ const RULES: Rule[] = [
     async ({ vendor, call }) => {
       vendor.hang();
       const controller = new AbortController();
-      const ended = call(PERSON, controller.signal).catch((error: unknown) => error);
+      const ended = call(undefined, controller.signal).catch((error: unknown) => error);
       for (let waited = 0; vendor.hits === 0 && waited < WAIT_MS; waited += 5) await sleep(5);
       controller.abort();
       const error = await Promise.race([ended, sleep(WAIT_MS, undefined, { ref: false })]);
@@ -175,26 +192,38 @@ const RULES: Rule[] = [
 ];
 
 /**
- * The rules that every identity adapter must keep, as cases for any test runner. Each starts its own vendor:
+ * The rules that every identity adapter must keep, as cases for any test runner. Each is run for every product
+ * that the adapter lists, with a vendor of its own:
  *
  *     for (const { name, run } of adapterContract(startTencent, tencentIdentity)) test(name, run);
  */
 export function adapterContract<Options>(
   start: () => Promise<LocalVendor<Options>>,
-  create: (options: Options) => IdentityProvider,
+  create: (options: Options) => AnyAdapter,
 ): ContractCase[] {
-  return RULES.map(([name, check]) => ({
-    name,
+  /** Checks one product, by default the first, and gives those after the first. */
+  async function checkOne([, check]: ContractRule, chosen?: Product): Promise<Product[]> {
+    const vendor = await start();
+    try {
+      const adapter = create(vendor.options);
+      const [first = "id_2", ...others] = (adapter.products ?? []) as Product[];
+      const product = chosen ?? first;
+      const person = sampleOf(product);
+      const call: ContractContext["call"] = async (input = person, signal = AbortSignal.timeout(WAIT_MS)) => {
+        const asked = product === "id_2" && input.mobile ? "mobile_3" : product;
+        return adapter.call({ ...input } as never, { signal, requestId: randomUUID(), product: asked });
+      };
+      await check({ vendor, adapter, product, person, call });
+      return others;
+    } finally {
+      await vendor.close();
+    }
+  }
+
+  return RULES.map((rule) => ({
+    name: rule[0],
     async run() {
-      const vendor = await start();
-      try {
-        const adapter = create(vendor.options);
-        const call: Rig["call"] = async (person = PERSON, signal = AbortSignal.timeout(WAIT_MS)) =>
-          adapter.call({ ...person }, { signal, requestId: randomUUID() });
-        await check({ vendor, adapter, call });
-      } finally {
-        await vendor.close();
-      }
+      for (const product of await checkOne(rule)) await checkOne(rule, product);
     },
   }));
 }

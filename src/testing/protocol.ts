@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { IdentityInput, Outcome } from "../index.js";
+import { type Elements, type IdentityInput, type Outcome, PRODUCTS, type Product } from "../index.js";
 
 /** A request as it came over the wire. */
 export interface WireRequest {
@@ -24,8 +24,8 @@ export interface Reply {
 /** The troubles that each vendor reports in its own way. `unknown` is a code that no document lists. */
 export type Trouble = "busy" | "throttled" | "dry" | "unauthorized" | "unknown";
 
-/** One vendor's side of the wire. `startVendor` makes a local server of it. */
-export interface Protocol<Options> {
+/** One vendor's side of the wire. `startVendor` makes a local server of it. For cards, `Person` is `Elements`. */
+export interface Protocol<Options, Person extends Elements = IdentityInput> {
   /** What an adapter needs in order to call the server at this URL. */
   options(url: string): Options;
   /** The credentials that the server expects. An adapter must never show them. */
@@ -33,13 +33,19 @@ export interface Protocol<Options> {
   /** Answers a request that is not a check, such as one for a token. Those are not hits, and no fault touches them. */
   aside?(request: WireRequest): Reply | undefined;
   /** Gives the person asked about, or the vendor's refusal if the credentials or the form are wrong. */
-  read(request: WireRequest): IdentityInput | Reply;
-  verdict(outcome: Outcome, person: IdentityInput): Reply;
-  trouble(trouble: Trouble, person: IdentityInput): Reply;
+  read(request: WireRequest): Person | Reply;
+  verdict(outcome: Outcome<"cardNumber" extends keyof Person ? Product : "id_2">, person: Person): Reply;
+  trouble(trouble: Trouble, person: Person): Reply;
 }
 
-/** The person in these fields, if the name and the ID number are both there. */
-export function personOf(name?: string, idNumber?: string, mobile?: string): IdentityInput | undefined {
-  if (!name || !idNumber) return undefined;
-  return mobile ? { name, idNumber, mobile } : { name, idNumber };
+/** The elements that were sent, if there is a name and something to check it against. */
+export function personOf(sent: Partial<Elements>): Elements | undefined {
+  const given = Object.entries(sent).filter(([, value]) => value);
+  return sent.name && given.length > 1 ? { ...Object.fromEntries(given), name: sent.name } : undefined;
+}
+
+/** Whether a person has the elements of this product, and no others. */
+export function fits(person: Elements, product: Product): boolean {
+  const { elements } = PRODUCTS[product];
+  return Object.keys(person).length === elements.length && elements.every((element) => person[element]);
 }

@@ -2,16 +2,16 @@ import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { z } from "zod";
-import { type IdentityInput, type Outcome, VerimuxError } from "../index.js";
+import { type Elements, type IdentityInput, OUTCOMES, type Outcome, type Product, VerimuxError } from "../index.js";
 import type { Protocol, Reply, WireRequest } from "./protocol.js";
 import { wireRequest, writeReply } from "./wire.js";
 
-/** Whom a vendor knows: a list of people, one outcome for everyone, or a function that decides. */
-export type People = readonly IdentityInput[] | Outcome | ((person: IdentityInput) => Outcome);
+/** Whom a vendor knows: a list of people, one outcome for everyone, or a function that decides. The function gets an empty `idNumber` for a product that has none. */
+export type People = readonly Elements[] | Outcome<Product> | ((person: Elements & IdentityInput) => Outcome<Product>);
 
 /** Whom a local vendor knows at its start. `knows()` changes that later. */
 export interface LocalVendorOptions {
-  /** Default: `"match"`. With a list, an unlisted ID number is not found, and a wrong name or mobile is a mismatch. */
+  /** Default: `"match"`. With a list, an unlisted card (or else ID number, or else mobile) is not found, and any other difference is a mismatch. */
   people?: People;
 }
 
@@ -35,7 +35,7 @@ const faultSchema = z.union([status, z.enum(FAULTS), replySchema], {
 });
 const rateSchema = z.strictObject({ rate: z.number().min(0).max(1).default(1) });
 const peopleSchema = z.custom<People>(
-  (value) => Array.isArray(value) || typeof value === "function" || /^(match|mismatch|not_found)$/.test(String(value)),
+  (value) => Array.isArray(value) || typeof value === "function" || OUTCOMES.some((outcome) => outcome === value),
   "must be a list of people, an outcome or a function",
 );
 const optionsSchema = z.strictObject({ people: peopleSchema.default("match") });
@@ -47,16 +47,20 @@ function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new VerimuxError("INVALID_CONFIG", `Invalid setting for a local vendor: ${z.prettifyError(error)}`);
 }
 
-function judge(people: People, person: IdentityInput): Outcome {
+function judge(people: People, person: Elements): Outcome<Product> {
   if (typeof people === "string") return people;
-  if (typeof people === "function") return people(person);
-  const known = people.find(({ idNumber }) => idNumber === person.idNumber);
-  if (!known) return "not_found";
-  return known.name === person.name && (!person.mobile || person.mobile === known.mobile) ? "match" : "mismatch";
+  if (typeof people === "function") return people({ ...person, idNumber: person.idNumber ?? "" });
+  const key = person.cardNumber ? "cardNumber" : person.idNumber ? "idNumber" : "mobile";
+  const known = people.filter((listed) => listed[key] === person[key]);
+  if (known.length === 0) return "not_found";
+  const sent = Object.entries(person).filter(([, value]) => value);
+  return known.some((listed) => sent.every(([element, value]) => Reflect.get(listed, element) === value))
+    ? "match"
+    : "mismatch";
 }
 
 /** What a troubled vendor does with a check. Undefined lets it be answered. */
-type Misbehaviour = (person: IdentityInput) => Reply | "hang" | "reset" | undefined;
+type Misbehaviour = (person: Elements) => Reply | "hang" | "reset" | undefined;
 
 /** A vendor on a loopback port. Each of `fail`, `hang`, `throttle` and `runDry` replaces the one before. */
 export class LocalVendor<Options = unknown> implements AsyncDisposable {
@@ -68,10 +72,10 @@ export class LocalVendor<Options = unknown> implements AsyncDisposable {
   /** The checks that it has read, whatever it then did with them. */
   hits = 0;
   /** The person in the latest well-formed check, as they arrived. */
-  last: IdentityInput | undefined;
+  last: Elements | undefined;
 
   readonly #server: Server;
-  readonly #protocol: Protocol<Options>;
+  readonly #protocol: Protocol<Options, Elements>;
   readonly #used = new WeakSet<Socket>();
   #people: People;
   #misbehaviour: Misbehaviour | undefined;
@@ -79,7 +83,7 @@ export class LocalVendor<Options = unknown> implements AsyncDisposable {
   #dropsReused = false;
 
   /** Use `startVendor`. */
-  constructor(server: Server, protocol: Protocol<Options>, people: People) {
+  constructor(server: Server, protocol: Protocol<Options, Elements>, people: People) {
     this.#server = server;
     this.#protocol = protocol;
     this.#people = people;
@@ -155,14 +159,14 @@ export class LocalVendor<Options = unknown> implements AsyncDisposable {
     return this.close();
   }
 
-  #failure(fault: Fault, person: IdentityInput): Reply | "reset" {
+  #failure(fault: Fault, person: Elements): Reply | "reset" {
     if (typeof fault === "object" || fault === "reset") return fault;
     if (typeof fault === "number") return { status: fault, body: "The vendor failed" };
     if (fault === "html") return { body: "<!doctype html><title>Maintenance</title><p>Back soon: 0 1 200 ok</p>" };
     if (fault === "empty") return {};
     if (fault !== "echo") return this.#protocol.trouble(fault, person);
     // In plain text, and in the fields where vendors put their codes and references.
-    const [code, reference] = [this.secrets[0], person.idNumber];
+    const [code, reference] = [this.secrets[0], person.cardNumber ?? person.idNumber ?? person.mobile ?? ""];
     const fields = { Code: code, code, error_code: code, RequestId: reference, log_id: reference };
     const message = [...this.secrets, ...Object.values(person), encodeURIComponent(person.name)].join(" ");
     const body = { ...fields, message, Response: { ...fields, Error: { Code: code, Message: message } } };
@@ -182,19 +186,23 @@ export class LocalVendor<Options = unknown> implements AsyncDisposable {
 
   #decide(request: WireRequest): Reply | "hang" | "reset" {
     const person = this.#protocol.read(request);
-    if (!("idNumber" in person)) return person;
+    if (!("name" in person)) return person;
     this.last = person;
-    return this.#misbehaviour?.(person) ?? this.#protocol.verdict(judge(this.#people, person), person);
+    const misbehaviour = this.#misbehaviour?.(person);
+    if (misbehaviour) return misbehaviour;
+    const outcome = judge(this.#people, person);
+    // An unusable card says nothing against a person who is checked without it.
+    return this.#protocol.verdict(outcome === "unusable_card" && !person.cardNumber ? "match" : outcome, person);
   }
 }
 
 /** Starts a local server for a protocol of your own, with every fault that the built-in ones have. */
-export async function startVendor<Options>(
-  protocol: Protocol<Options>,
+export async function startVendor<Options, Person extends Elements = IdentityInput>(
+  protocol: Protocol<Options, Person>,
   options: LocalVendorOptions = {},
 ): Promise<LocalVendor<Options>> {
   const { people } = checked(optionsSchema, options);
   const server = createServer().listen({ host: "127.0.0.1", port: 0, backlog: 4096 });
   await once(server, "listening");
-  return new LocalVendor(server, protocol, people);
+  return new LocalVendor(server, protocol as unknown as Protocol<Options, Elements>, people);
 }

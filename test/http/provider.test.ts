@@ -4,7 +4,7 @@ import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
 import { ProviderError } from "../../src/errors.js";
 import { httpProvider } from "../../src/http/index.js";
-import { context, person, serve, withMobile } from "./support.js";
+import { context, inputs, person, serve, withMobile } from "./support.js";
 
 /** Calls a provider whose vendor sends back what it received. */
 async function mirrored(options, input = person, status = 200) {
@@ -75,6 +75,18 @@ describe("a mobile", () => {
   test("in an input that is not a person is the user's own business", async () => {
     expect(await mirrored({}, { address: "here", mobile: "1" })).toMatchObject({ method: "GET" });
   });
+});
+
+test.each([
+  ["card_3", ({ name, idNumber }) => ({ json: { name, idNumber } }), "CARD_NUMBER_NOT_SENT"],
+  ["card_3", ({ name, cardNumber }) => ({ json: { name, cardNumber } }), "ID_NUMBER_NOT_SENT"],
+  ["mobile_2", ({ name }) => ({ json: { name } }), "MOBILE_NOT_SENT"],
+])("%s is not answered by a check of fewer elements (%#)", async (product, request, code) => {
+  const { url, sockets } = await serve(() => {});
+  const provider = httpProvider({ url, products: [product], request, response: () => 1 });
+  const failure = { kind: "unsupported", sent: false, code };
+  await expect(provider.call(inputs[product], { ...context(), product })).rejects.toMatchObject(failure);
+  expect(sockets).toEqual([]);
 });
 
 describe("responses", () => {

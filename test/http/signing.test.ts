@@ -4,10 +4,10 @@ import { tc3Signer } from "../../src/http/tc3.js";
 import vectors from "../fixtures/signing-vendors.json";
 
 test("TC3 reproduces Tencent's own signatures, also as the day changes", () => {
-  const [{ input, url }] = vectors.tencent;
-  const sign = tc3Signer(input.secretId, input.secretKey, "faceid", url);
+  const [{ url }] = vectors.tencent;
+  const sign = tc3Signer("faceid", url);
   for (const { body, input, headers } of vectors.tencent)
-    expect(sign(body, input.timestamp)).toBe(headers.authorization);
+    expect(sign(input, body, input.timestamp)).toBe(headers.authorization);
 });
 
 test.each([...vectors.alibaba, ...vectors.alibabaSms])("ACS3 reproduces Alibaba's own: $name", (vector) => {

@@ -28,3 +28,12 @@ export async function started(start, options?) {
 
 export const person = { name: "张三", idNumber: "11010519491231002X" };
 export const withMobile = { ...person, mobile: "13800138000" };
+const cardNumber = "6200000000000005";
+export const inputs = {
+  id_2: person,
+  mobile_2: { name: person.name, mobile: withMobile.mobile },
+  mobile_3: withMobile,
+  card_2: { name: person.name, cardNumber },
+  card_3: { ...person, cardNumber },
+  card_4: { ...withMobile, cardNumber },
+};

@@ -23,6 +23,20 @@ describe.each([
   ["juheIdentity", adapterContract(startJuhe, juheIdentity)],
   ["baiduIdentity", adapterContract(startBaidu, baiduIdentity)],
   ["alibabaMarket", adapterContract(startAlibabaMarket, alibabaMarket)],
+  [
+    "alibabaMarket for cards",
+    adapterContract(startAlibabaMarket, (options) =>
+      alibabaMarket({
+        ...options,
+        products: ["card_3", "card_4"],
+        fields: { ...options.fields, mobile: "mobile", cardNumber: "bankcard" },
+      }),
+    ),
+  ],
+  [
+    "httpProvider for others",
+    adapterContract(startJsonVendor, (options) => httpProvider({ ...options, products: ["mobile_2", "card_4"] })),
+  ],
   ["httpProvider", adapterContract(startJsonVendor, httpProvider)],
 ])("%s", (_, cases) => {
   for (const { name, run } of cases) test(name, run);

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { identityInput } from "../../src/products/input.js";
-import { person } from "../http/support.js";
+import { z } from "zod";
+import { identityInput, PRODUCTS, parseProductInput, productSchemas } from "../../src/products/index.js";
+import { inputs, person } from "../http/support.js";
 
 const parse = (field, value) => identityInput.safeParse({ ...person, [field]: value });
 
@@ -144,4 +145,69 @@ test("a cleaned name is well-formed, and cleaning it again changes nothing", () 
 
 test("a misspelt key is refused, so that a third element is never lost", () => {
   expect(parse("phone", "13800000000").error.issues).toMatchObject([{ code: "unrecognized_keys" }]);
+});
+
+const faults = (fields) => parseProductInput(fields).issues?.map(({ field, code }) => `${field} ${code}`);
+
+test.each(Object.keys(PRODUCTS))("%s demands exactly its elements", (product) => {
+  const input = inputs[product];
+  expect(parseProductInput({ product, ...input })).toEqual({ product, input });
+  expect(productSchemas[product].parse(input)).toEqual(input);
+  expect(z.toJSONSchema(productSchemas[product], { io: "input" }).required).toEqual(PRODUCTS[product].elements);
+  for (const [element, value] of Object.entries(inputs.card_4)) {
+    const having = (typed) => faults({ product, ...input, [element]: typed });
+    if (element in input)
+      expect([having(null), having(" \u200b")]).toEqual([[`${element} missing`], [`${element} blank`]]);
+    else expect([having(null), having(value)]).toEqual([undefined, [`${element} not_in_product`]]);
+  }
+});
+
+test("with no product it is id_2 or mobile_3, and never a card check", () => {
+  expect(parseProductInput({ ...person, mobile: " " })).toStrictEqual({ product: "id_2", input: person });
+  expect(parseProductInput(inputs.mobile_3).product).toBe("mobile_3");
+  expect(faults(inputs.card_3)).toEqual(["cardNumber needs_product"]);
+  expect(faults(inputs.mobile_2)).toEqual(["idNumber missing"]);
+  expect(faults(null)).toEqual(["name missing", "idNumber missing"]);
+  for (const product of ["card3", "", "constructor", 2])
+    expect(faults({ ...person, product })).toEqual(["product unknown_product"]);
+});
+
+test("all issues come at once, and an unknown key that could be personal is not repeated", () => {
+  const fields = { product: "card_3", name: "张三1", idNumber: "1", cardNumber: "1", [person.idNumber]: 1 };
+  expect(faults(fields)).toEqual([
+    "name name_digit",
+    "cardNumber not_card_number",
+    "idNumber not_id_number",
+    " unknown_field",
+  ]);
+  expect(JSON.stringify(parseProductInput(fields))).not.toContain(person.idNumber);
+});
+
+const card = (cardNumber) => ({ product: "card_2", name: "张三", cardNumber });
+
+test.each([
+  ["6200 0000 0000 0005", "6200000000000005"],
+  ["６２００－００００\u3000００００\u00a0０００５\n", "6200000000000005"],
+  ["\u202d6200–0000\u200b0000-0000-018\u202c", "6200000000000000018"],
+  ["'6200000000000005", "6200000000000005"],
+  // Real UnionPay cards may fail the Luhn check, and need not start with 62.
+  ["6200000000000004", "6200000000000004"],
+  ["955880000001", "955880000001"],
+  ["6200000000000000000", "6200000000000000000"],
+])("the card %j is sent as %j", (typed, clean) => {
+  expect(parseProductInput(card(typed)).input.cardNumber).toBe(clean);
+});
+
+test.each([
+  ["6200 **** **** 0005", "card_masked"],
+  ["62000000000", "not_card_number"],
+  ["62000000000000000001", "not_card_number"],
+  ["62OO000000000005", "not_card_number"],
+  ["6200000000000005.0", "not_card_number"],
+  ["6.2E+15", "scientific_notation"],
+  ["6222021234567810000", "digits_lost"],
+  [6200000000000005, "given_as_number"],
+  [6200000000000005n, "not_string"],
+])("the card %s is refused as %s", (typed, code) => {
+  expect(faults(card(typed))).toEqual([`cardNumber ${code}`]);
 });

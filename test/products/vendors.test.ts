@@ -7,7 +7,7 @@ import {
   tencentIdentity,
 } from "../../src/products/index.js";
 import { startAlibaba, startAlibabaMarket, startBaidu, startJuhe, startTencent } from "../../src/testing/index.js";
-import { context, person, serve, started, withMobile } from "../http/support.js";
+import { context, inputs, person, serve, started, withMobile } from "../http/support.js";
 
 const settle = (adapter, input = person) => adapter.call(input, context()).catch((error) => error);
 const summary = (result) => `${result.outcome ?? result.kind} ${result.billed}`;
@@ -95,6 +95,77 @@ describe("Tencent", () => {
     },
   );
 
+  codes(
+    "mobile_2, where -1 is no mismatch",
+    startTencent,
+    tencentIdentity,
+    result,
+    {
+      "match yes": ["0"],
+      "mismatch yes": ["1"],
+      "not_found no": ["-1"],
+      "unavailable no": ["-2", "-3"],
+      "rejected no": ["-4", "-5"],
+      "unsupported no": ["-6", "-13"],
+      "unavailable maybe": ["-7", ...UNKNOWN],
+    },
+    inputs.mobile_2,
+  );
+  codes(
+    "card_2",
+    startTencent,
+    tencentIdentity,
+    result,
+    {
+      "match yes": ["0"],
+      "mismatch yes": ["-1", "-4"],
+      "not_found yes": ["-7", "-8"],
+      "unusable_card yes": ["-5", "-6", -9, -10, -11, -12, -13, -14, -18],
+      "unsupported yes": ["-15"],
+      "rejected no": ["-2", "-3"],
+      "unavailable no": ["-16"],
+      "unsupported no": ["-17"],
+      "unavailable maybe": ["-19", "1", "null", ...UNKNOWN],
+    },
+    inputs.card_2,
+  );
+  codes(
+    "card_3",
+    startTencent,
+    tencentIdentity,
+    result,
+    {
+      "match yes": ["0"],
+      "mismatch yes": ["-1", "-5"],
+      "not_found yes": ["-8", "-9"],
+      "unusable_card yes": ["-6", "-7", -10, -11, -12, -13, -14, -15, -20],
+      "unsupported yes": ["-16"],
+      "rejected no": ["-2", "-3", "-4"],
+      "unavailable no": ["-17"],
+      "unsupported no": ["-18", "-19"],
+      "unavailable maybe": ["-21", ...UNKNOWN],
+    },
+    inputs.card_3,
+  );
+  codes(
+    "card_4",
+    startTencent,
+    tencentIdentity,
+    result,
+    {
+      "match yes": ["0"],
+      "mismatch yes": ["-1", "-6"],
+      "not_found yes": ["-9", "-10"],
+      "unusable_card yes": ["-7", "-8", -11, -12, -13, -14, -15, -16, -21],
+      "unsupported yes": ["-17"],
+      "rejected no": ["-2", "-3", "-4", "-5"],
+      "unavailable no": ["-18"],
+      "unsupported no": ["-19", "-20"],
+      "unavailable maybe": ["-22", ...UNKNOWN],
+    },
+    inputs.card_4,
+  );
+
   test("a verdict under a failing status is no verdict", async () => {
     const failure = await resultOf(startTencent, tencentIdentity, { status: 500, ...result("-1") });
     expect(summary(failure)).toBe("unavailable maybe");
@@ -144,6 +215,33 @@ describe("Alibaba", () => {
       { ...person, idNumber },
     );
   }
+
+  codes(
+    "cards, where BizCode 2 alone is no mismatch",
+    startAlibaba,
+    alibabaIdentity,
+    ([BizCode, SubCode]) => ({ body: { Code: "200", ResultObject: { BizCode, SubCode } } }),
+    {
+      "match yes": [["1", "101"]],
+      "mismatch yes": [
+        ["2", "201"],
+        [2, 201],
+      ],
+      "not_found yes": [
+        [2, 206],
+        [2, 207],
+      ],
+      "unusable_card yes": [202, 203, 204, 205, 208, 209, 210, 211, 213, 214, 216].map((code) => [2, code]),
+      "unsupported yes": [212, 215, 299, undefined, null].map((code) => [2, code]),
+      "unsupported no": [301, 302, 303, 305, 306, 201, undefined].map((code) => [3, code]),
+      "rejected no": [[3, 304]],
+      "unavailable maybe": [
+        [4, 201],
+        [undefined, 201],
+      ],
+    },
+    inputs.card_3,
+  );
 
   test("a gateway error in XML, with its wait", async () => {
     const reply = {
@@ -205,6 +303,12 @@ describe("Baidu", () => {
     "out_of_credit no": [17, 19],
     "throttled no": [18],
     "unavailable maybe": [222361, 222901, 222916, ...UNKNOWN],
+  });
+
+  test("222351 is ambiguous, and no other verdict is", async () => {
+    const answerTo = (code) => resultOf(startBaidu, baiduIdentity, { body: { error_code: code } });
+    expect(await answerTo(222351)).toEqual({ outcome: "mismatch", billed: "yes", ambiguous: true });
+    expect(await answerTo(222354)).not.toHaveProperty("ambiguous");
   });
 
   test("calls at once share one token, and one new one when it expires", async () => {
@@ -355,6 +459,9 @@ describe("Alibaba Cloud Market", () => {
     [{ success: undefined, verdict: { field: "result", match: 1, mismatch: 0 } }, "success: must be stated"],
     [{ method: "GET", sendAs: "json" }, "sendAs"],
     [{ fields: { name: "a", idNumber: "a" } }, "different names"],
+    [{ products: ["card_2"] }, "each element"],
+    [{ fields: { name: "a", cardNumber: "b", mobile: "c" } }, "each element"],
+    [{ fields: { name: "a" } }, "each element"],
     [{ failures: { 1: "mismatch" } }, "failures.1"],
   ])("the options %j are refused", async (changes, message) => {
     const { options } = await started(startAlibabaMarket);

@@ -1,24 +1,21 @@
 import { z } from "zod";
-import { signAcs3 } from "../../http/acs3.js";
+import { ProviderError } from "../../errors.js";
+import { type AlibabaAccess, alibabaAccess, alibabaAdapter } from "../../http/alibaba-api.js";
+import type { HttpResponse } from "../../http/message.js";
 import { credential, endpoint } from "../../http/options.js";
-import { isSuccess } from "../../http/status.js";
-import { safeToken } from "../../privacy.js";
+import { isSuccess, statusFailure } from "../../http/status.js";
 import { callable, parseConfig } from "../../validate.js";
 import type { Alert, Language } from "../alert.js";
 import { ChannelError } from "../channel.js";
 import { eventName, flatten, formatTime } from "../message.js";
-import { type BuiltInChannel, deliver, pacedChannel, type Refusal, refused } from "./delivery.js";
+import { type BuiltInChannel, pacedChannel, type Refusal, refused } from "./delivery.js";
 import { cut, type LanguageOption, language, languageOf, mobileOf, namesOf, runLength } from "./text.js";
 
 /** The variables that a template may use. One that does not apply to an alert is `-`. */
 export type SmsVariables = Record<"name" | "event" | "used" | "limit" | "resets" | "runs_out", string>;
 
 /** Text messages need a sender name and a template that Alibaba Cloud has approved. */
-export interface AlibabaSmsOptions extends LanguageOption {
-  accessKeyId: string;
-  accessKeySecret: string;
-  /** Only with temporary credentials. */
-  securityToken?: string;
+export interface AlibabaSmsOptions extends AlibabaAccess, LanguageOption {
   /** An approved sender name. */
   signName: string;
   /** An approved template, such as `SMS_123456789`. */
@@ -32,9 +29,7 @@ export interface AlibabaSmsOptions extends LanguageOption {
 }
 
 const schema = z.strictObject({
-  accessKeyId: credential,
-  accessKeySecret: credential,
-  securityToken: credential.optional(),
+  ...alibabaAccess,
   signName: z.string().trim().min(1).max(100),
   templateCode: credential,
   templateParams: callable<NonNullable<AlibabaSmsOptions["templateParams"]>>().optional(),
@@ -43,6 +38,7 @@ const schema = z.strictObject({
   language,
 });
 
+const WHAT = "alibabaSms options";
 const SERVICE = "Alibaba SMS";
 const MAX_VARIABLE_LENGTH = 35;
 /** A number gets 50 messages a day. More alerts than this in a row, of one kind for one number, go as one summary. */
@@ -84,6 +80,21 @@ const CODES = new Map<string | undefined, Refusal>([
 
 const answer = z.object({ Code: z.string() });
 
+function checkAccepted(response: HttpResponse): true {
+  const code = answer.safeParse(response.body).data?.Code;
+  if (code === "OK" && isSuccess(response)) return true;
+  throw statusFailure(response, { code });
+}
+
+/** The failure's code is already known to hold no key and no number. */
+function channelError({ status, code, retryAfterMs }: ProviderError): ChannelError {
+  if (status === undefined) return new ChannelError(`${SERVICE} did not answer (${code})`);
+  const known = code?.includes("Throttling") ? THROTTLED : CODES.get(code);
+  const headers: HttpResponse["headers"] =
+    retryAfterMs === undefined ? {} : { "retry-after": String(retryAfterMs / 1000) };
+  return refused(SERVICE, { status, headers, body: undefined }, code, known);
+}
+
 function variablesOf(alerts: readonly [Alert, ...Alert[]], language: Language): SmsVariables {
   const [{ type, used, limit, resetsAt, runsOutAt, timeZone }] = alerts;
   return {
@@ -101,16 +112,27 @@ const fitted = (value: string) => cut(flatten(String(value)), (text) => text.len
 
 /** Alerts by Alibaba Cloud SMS, through an approved template, to the row's `contactMobile`. */
 export function alibabaSms(options: AlibabaSmsOptions): BuiltInChannel {
-  const { signName, templateCode, templateParams, fallbackTo, endpoint, language, ...credentials } = parseConfig(
+  const { signName, templateCode, templateParams, fallbackTo, language, ...access } = parseConfig(
     schema,
     options,
-    "alibabaSms options",
+    WHAT,
+  );
+  const api = alibabaAdapter(
+    {
+      ...access,
+      version: "2017-05-25",
+      action: "SendSms",
+      request: (query: object) => ({ query }),
+      response: checkAccepted,
+      otherStatus: checkAccepted,
+    },
+    WHAT,
   );
   const recipientOf = ({ contact }: Alert) => (mobileOf(contact.mobile) ?? mobileOf(fallbackTo))?.replace("+", "");
 
   return pacedChannel({
     service: "sms",
-    identity: credentials.accessKeyId,
+    identity: access.accessKeyId ?? signName,
     intervalMs: 100,
     fit(alerts) {
       const alike = runLength(alerts, (alert) => recipientOf(alert)?.concat(alert.type));
@@ -129,12 +151,11 @@ export function alibabaSms(options: AlibabaSmsOptions): BuiltInChannel {
         TemplateParam: JSON.stringify(Object.fromEntries(params.map(([name, value]) => [name, fitted(value)]))),
         OutId: first.id,
       };
-      const request = signAcs3(credentials, { endpoint, action: "SendSms", version: "2017-05-25", query });
-      const response = await deliver(SERVICE, { ...request, signal });
-      const given = answer.safeParse(response.body).data?.Code;
-      if (given === "OK" && isSuccess(response)) return;
-      const known = given?.includes("Throttling") ? THROTTLED : CODES.get(given);
-      throw refused(SERVICE, response, safeToken(given, [credentials, to]), known);
+      try {
+        await api.call(query, { signal, requestId: first.id });
+      } catch (error) {
+        throw error instanceof ProviderError ? channelError(error) : error;
+      }
     },
   });
 }

@@ -1,33 +1,46 @@
 import { z } from "zod";
-import { signAcs3 } from "../../http/acs3.js";
-import { credential, endpoint } from "../../http/options.js";
-import { type HttpResponse, send } from "../../http/transport.js";
+import { type AlibabaAccess, alibabaAccess, alibabaAdapter } from "../../http/alibaba-api.js";
+import type { HttpResponse } from "../../http/message.js";
+import { endpoint } from "../../http/options.js";
+import { type Elements, PRODUCT_NAMES, PRODUCTS, type Product, productOf } from "../../product.js";
 import { parseConfig } from "../../validate.js";
-import type { IdentityProvider } from "../input.js";
-import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
+import type { BuiltInProvider } from "../adapter.js";
+import {
+  type CodeTable,
+  conclude,
+  lookUp,
+  productsOption,
+  type Reading,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
 import * as means from "./meanings.js";
 
 /** An AccessKey that may call Alibaba Cloud's ID Verification (cloudauth). */
-export interface AlibabaOptions {
-  accessKeyId: string;
-  accessKeySecret: string;
-  /** Only with temporary credentials. */
-  securityToken?: string;
+export interface AlibabaOptions extends AlibabaAccess {
   /** Default: `https://cloudauth.aliyuncs.com`. */
   endpoint?: string;
+  /** Default: all six. */
+  products?: readonly Product[];
 }
 
 const optionsSchema = z.strictObject({
-  accessKeyId: credential,
-  accessKeySecret: credential,
-  securityToken: credential.optional(),
+  ...alibabaAccess,
   endpoint: endpoint.prefault("https://cloudauth.aliyuncs.com"),
+  products: productsOption(PRODUCT_NAMES),
 });
 
-const VERDICTS: CodeTable = { 1: means.MATCH, 2: means.MISMATCH, 3: ["not_found", "no"] };
+const ACTIONS: Record<Product, string> = {
+  id_2: "Id2MetaVerify",
+  mobile_2: "Mobile2MetaVerify",
+  mobile_3: "Mobile3MetaSimpleVerify",
+  card_2: "BankMetaVerify",
+  card_3: "BankMetaVerify",
+  card_4: "BankMetaVerify",
+};
 
+/** The service's codes look like HTTP statuses, and mean other things. */
 const ERRORS: CodeTable = {
-  // The service's codes look like HTTP statuses, and mean other things.
   400: means.BAD_INPUT,
   401: means.BAD_INPUT,
   402: means.DOWN,
@@ -37,54 +50,74 @@ const ERRORS: CodeTable = {
   411: means.NO_ACCESS,
   412: means.NO_CREDIT,
   500: means.DOWN_MAYBE_BILLED,
-  // The gateway's.
-  InvalidAccessKeyId: means.NO_ACCESS,
-  InvalidSecurityToken: means.NO_ACCESS,
-  InvalidTimeStamp: means.NO_ACCESS,
-  SignatureDoesNotMatch: means.NO_ACCESS,
-  IncompleteSignature: means.NO_ACCESS,
-  SignatureNonceUsed: means.DOWN,
-  InvalidApi: means.DOWN,
-  ServiceUnavailable: means.DOWN,
+};
+
+const VERDICTS: CodeTable = { 1: means.MATCH, 2: means.MISMATCH, 3: means.NO_RECORD };
+
+/** For a card, `BizCode` 2 also covers lost and expired cards, so alone it is no verdict. */
+const CARD_VERDICTS: CodeTable = { 1: means.MATCH, 2: means.NOT_THIS_CARD, 3: means.NOT_THIS_PERSON };
+
+/** By `BizCode` and `SubCode`. */
+const CARD_REASONS: CodeTable = {
+  "2.201": means.MISMATCH,
+  "2.206": means.NO_SUCH_CARD,
+  "2.207": means.NO_SUCH_CARD,
+  ...Object.fromEntries(
+    [202, 203, 204, 205, 208, 209, 210, 211, 213, 214, 216].map((code) => [`2.${code}`, means.UNUSABLE_CARD]),
+  ),
+  "3.304": means.BAD_INPUT,
 };
 
 /** Residence permits and permanent residents' cards. Alibaba may not cover them, and another vendor may. */
 const NOT_MAINLAND = /^(8[1-3]|9)/;
 
+const optionalCode = vendorCode.optional().catch(undefined);
 const bodySchema = z.object({
   Code: vendorCode,
   RequestId: vendorReference,
-  ResultObject: z.object({ BizCode: vendorCode }).optional().catch(undefined),
+  ResultObject: z.object({ BizCode: optionalCode, SubCode: optionalCode }).optional().catch(undefined),
 });
 
-function read({ body, headers }: HttpResponse): Reading {
-  // The gateway may answer in XML.
-  const fields = typeof body === "string" ? { Code: /<Code>([\w.]{1,64})<\/Code>/.exec(body)?.[1] } : body;
-  const found = bodySchema.safeParse(fields).data;
-  if (!found) return {};
-  const { Code: code, RequestId: reference, ResultObject: result } = found;
-  if (code === "200") return { code: result?.BizCode, meaning: lookUp(VERDICTS, result?.BizCode), reference };
-  if (!code.includes("Throttling")) return { code, meaning: lookUpFamily(ERRORS, code), reference };
-  const wait = Number(headers["x-acs-retry-after"]);
-  return { code, meaning: means.THROTTLED, reference, retryAfterMs: wait > 0 ? wait : undefined };
+function read({ body }: HttpResponse, { idNumber = "", cardNumber }: Elements): Reading {
+  const { Code, RequestId: reference, ResultObject } = bodySchema.safeParse(body).data ?? {};
+  const { BizCode, SubCode } = ResultObject ?? {};
+  if (Code === "200" && cardNumber) {
+    const meaning = lookUp(CARD_REASONS, `${BizCode}.${SubCode}`) ?? lookUp(CARD_VERDICTS, BizCode);
+    return { code: SubCode ?? BizCode, meaning, reference };
+  }
+  const code = Code === "200" ? BizCode : Code;
+  const isUncovered = (code === "401" || code === "3") && NOT_MAINLAND.test(idNumber);
+  return {
+    code,
+    meaning: isUncovered ? means.NOT_THIS_PERSON : lookUp(Code === "200" ? VERDICTS : ERRORS, code),
+    reference,
+  };
 }
 
-/** Alibaba Cloud Cloudauth: `Id2MetaVerify`, or `Mobile3MetaSimpleVerify` when there is a mobile. */
-export function alibabaIdentity(options: AlibabaOptions): IdentityProvider {
-  const { endpoint, ...credentials } = parseConfig(optionsSchema, options, "alibabaIdentity options");
-  return {
-    async call({ name, idNumber, mobile }, { signal }) {
-      const request = signAcs3(credentials, {
-        endpoint: `${endpoint}/`,
-        action: mobile === undefined ? "Id2MetaVerify" : "Mobile3MetaSimpleVerify",
-        version: "2019-03-07",
-        form: { IdentifyNum: idNumber, Mobile: mobile, ParamType: "normal", UserName: name },
-      });
-      const response = await send({ ...request, signal });
-      const reading = read(response);
-      if (NOT_MAINLAND.test(idNumber) && (reading.code === "401" || reading.code === "3"))
-        reading.meaning = means.NOT_THIS_PERSON;
-      return conclude(response, reading, [name, idNumber, mobile, credentials]);
+function request(input: Elements) {
+  const { name, idNumber, mobile, cardNumber } = input;
+  const form = { IdentifyNum: idNumber, Mobile: mobile, ParamType: "normal", UserName: name };
+  if (!cardNumber) return { form };
+  const ProductType = `BANK_CARD_${PRODUCTS[productOf(input)].elements.length}_META`;
+  // In the query, as Alibaba's own SDK sends this one action.
+  return { query: { ...form, BankCard: cardNumber, ProductType, VerifyMode: "VERIFY_BANK_CARD" } };
+}
+
+/** Alibaba Cloud Cloudauth, for all six products. */
+export function alibabaIdentity(options: AlibabaOptions): BuiltInProvider {
+  const what = "alibabaIdentity options";
+  return alibabaAdapter(
+    {
+      ...parseConfig(optionsSchema, options, what),
+      version: "2019-03-07",
+      action: (input: Elements) => ACTIONS[productOf(input)],
+      request,
+      response: (response, input: Elements) => conclude(response, read(response, input)),
+      otherStatus(response, input: Elements) {
+        const reading = read(response, input);
+        return reading.meaning && conclude(response, reading);
+      },
     },
-  };
+    what,
+  ) as BuiltInProvider;
 }

@@ -2,9 +2,17 @@ import { z } from "zod";
 import { credential, endpoint } from "../../http/options.js";
 import { send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
-import type { IdentityProvider } from "../input.js";
+import type { BuiltInProvider } from "../adapter.js";
 import { baiduTokens } from "./baidu-token.js";
-import { type CodeTable, conclude, lookUp, requireElements, vendorCode, vendorReference } from "./codes.js";
+import {
+  type CodeTable,
+  conclude,
+  lookUp,
+  productsOption,
+  requireProduct,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
 import * as means from "./meanings.js";
 
 /** The keys of a Baidu AI Cloud application. The adapter trades them for access tokens. */
@@ -13,20 +21,22 @@ export interface BaiduOptions {
   secretKey: string;
   /** Default: `https://aip.baidubce.com`. */
   endpoint?: string;
+  products?: readonly "id_2"[];
 }
 
 const optionsSchema = z.strictObject({
   apiKey: credential,
   secretKey: credential,
   endpoint: endpoint.prefault("https://aip.baidubce.com"),
+  products: productsOption(["id_2"]),
 });
 
 const STALE_TOKEN: CodeTable = { 100: means.NO_ACCESS, 110: means.NO_ACCESS, 111: means.NO_ACCESS };
 
 const CODES: CodeTable = {
   0: means.MATCH,
-  // Baidu also gives this for some numbers that do not exist.
-  222351: means.MISMATCH,
+  // A wrong name, or a number that Baidu does not know.
+  222351: ["mismatch", "yes", "ambiguous"],
   222354: ["not_found", "maybe"],
   // About the police photo, and no verdict on the name.
   222350: ["unsupported", "maybe"],
@@ -49,9 +59,9 @@ const CODES: CodeTable = {
 
 const bodySchema = z.object({ error_code: vendorCode, log_id: vendorReference });
 
-/** Baidu AI `person/idmatch`. Two elements only. */
-export function baiduIdentity(options: BaiduOptions): IdentityProvider {
-  const { apiKey, secretKey, endpoint } = parseConfig(optionsSchema, options, "baiduIdentity options");
+/** Baidu AI `person/idmatch`. It offers `id_2` only. */
+export function baiduIdentity(options: BaiduOptions): BuiltInProvider {
+  const { apiKey, secretKey, endpoint, products } = parseConfig(optionsSchema, options, "baiduIdentity options");
   const tokens = baiduTokens(endpoint, apiKey, secretKey);
 
   async function check(body: string, signal: AbortSignal) {
@@ -65,8 +75,10 @@ export function baiduIdentity(options: BaiduOptions): IdentityProvider {
   }
 
   return {
-    async call({ name, idNumber, mobile }, { signal }) {
-      requireElements(mobile, false);
+    products,
+    async call(input, { signal }) {
+      requireProduct(products, input);
+      const { name, idNumber } = input;
       const body = JSON.stringify({ id_card_number: idNumber, name });
       const first = await check(body, signal);
       // A refused token means that no check was made or billed, so one more request is safe.

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { type Billed, type FailureKind, ProviderError } from "../../errors.js";
 import type { HttpResponse } from "../../http/message.js";
-import { isSuccess, retryAfterMs, statusFailure } from "../../http/status.js";
+import { isSuccess, restAfter, statusFailure } from "../../http/status.js";
 import { safeToken } from "../../privacy.js";
-import type { IdentityAnswer, Outcome } from "../input.js";
+import { type Elements, type Product, productOf } from "../../product.js";
+import { type IdentityAnswer, OUTCOMES, type Outcome } from "../adapter.js";
 
 /** What a vendor's code means, and whether it is charged for. */
-export type Meaning = readonly [Outcome | FailureKind, Billed];
+export type Meaning = readonly [Outcome<Product> | FailureKind, Billed, "ambiguous"?];
 export type CodeTable = Readonly<Record<string, Meaning>>;
 
 /** Vendors send the same code as a string in one place and as a number in another. */
@@ -20,46 +21,48 @@ export function lookUp<T>(table: Readonly<Record<string, T>>, code: string | und
   return code !== undefined && Object.hasOwn(table, code) ? table[code] : undefined;
 }
 
-/** For dotted codes: an unlisted `Throttling.User` means what `Throttling` means. */
-export const lookUpFamily = (table: CodeTable, code: string): Meaning | undefined =>
-  lookUp(table, code) ?? lookUp(table, code.split(".", 1)[0]);
+/** The `products` option of an adapter that can offer these. */
+export const productsOption = (offered: readonly [Product, ...Product[]]) =>
+  z
+    .array(z.enum(offered))
+    .min(1, "must name at least one product")
+    .default(() => [...offered]);
 
 /** What an adapter found in a response. */
 export interface Reading {
   code?: string;
   meaning?: Meaning;
   reference?: string | number;
-  retryAfterMs?: number;
   /** Where the billing does not depend on the meaning. */
   billed?: Billed;
 }
 
-/** The vendors' own rate limits are per second. */
-const DEFAULT_REST_MS = 1_000;
+const isOutcome = (result: string): result is Outcome<Product> => (OUTCOMES as readonly string[]).includes(result);
 
 /**
  * Gives the answer or throws the failure that a reading stands for. With no known meaning the status decides, so an
- * unknown code is never a verdict. `secrets` are the input and the credentials, which a code or reference may echo.
+ * unknown code is never a verdict. `secrets` are the input and the credentials, which a code or reference may echo;
+ * an adapter that is written on `httpAdapter` leaves them to that.
  */
-export function conclude(response: HttpResponse, reading: Reading, secrets: unknown): IdentityAnswer {
+export function conclude(response: HttpResponse, reading: Reading, secrets?: unknown): IdentityAnswer {
   const reference = safeToken(reading.reference, secrets);
   const details = () => ({ code: safeToken(reading.code, secrets), reference, billed: reading.billed });
   if (!reading.meaning) throw statusFailure(response, details());
-  const [result] = reading.meaning;
-  const billed = reading.billed ?? reading.meaning[1];
-  if (result === "match" || result === "mismatch" || result === "not_found") {
-    if (!isSuccess(response)) throw statusFailure(response, details());
-    return reference === undefined ? { outcome: result, billed } : { outcome: result, billed, reference };
+  const [result, usually, ambiguous] = reading.meaning;
+  const billed = reading.billed ?? usually;
+  if (!isOutcome(result)) {
+    const retryAfterMs = result === "throttled" ? restAfter(response) : undefined;
+    throw new ProviderError(result, { ...details(), billed, status: response.status, retryAfterMs });
   }
-  const rest = result === "throttled" ? (reading.retryAfterMs ?? retryAfterMs(response) ?? DEFAULT_REST_MS) : undefined;
-  throw new ProviderError(result, { ...details(), billed, status: response.status, retryAfterMs: rest });
+  if (!isSuccess(response)) throw statusFailure(response, details());
+  const answer: IdentityAnswer = { outcome: result, billed };
+  if (reference !== undefined) answer.reference = reference;
+  if (ambiguous) answer.ambiguous = true;
+  return answer;
 }
 
-/** Refuses, unsent, an input whose elements are not the ones that the vendor's product checks. */
-export function requireElements(mobile: string | undefined, checksMobile: boolean): void {
-  if ((mobile !== undefined) === checksMobile) return;
-  throw new ProviderError("unsupported", {
-    sent: false,
-    code: checksMobile ? "MOBILE_REQUIRED" : "MOBILE_NOT_SUPPORTED",
-  });
+/** For an adapter that is called directly: refuses, unsent, the elements of a product that it does not offer. */
+export function requireProduct(products: readonly Product[], input: Elements): void {
+  if (!products.includes(productOf(input)))
+    throw new ProviderError("unsupported", { sent: false, code: "NOT_OFFERED" });
 }

@@ -3,13 +3,14 @@ import { encodeFields, FORM } from "../../http/encode.js";
 import { credential, endpoint } from "../../http/options.js";
 import { send } from "../../http/transport.js";
 import { parseConfig } from "../../validate.js";
-import type { IdentityProvider } from "../input.js";
+import type { BuiltInProvider } from "../adapter.js";
 import {
   type CodeTable,
   conclude,
   lookUp,
+  productsOption,
   type Reading,
-  requireElements,
+  requireProduct,
   vendorCode,
   vendorReference,
 } from "./codes.js";
@@ -20,9 +21,14 @@ export interface JuheOptions {
   key: string;
   /** Default: `https://op.juhe.cn`. */
   endpoint?: string;
+  products?: readonly "id_2"[];
 }
 
-const optionsSchema = z.strictObject({ key: credential, endpoint: endpoint.prefault("https://op.juhe.cn") });
+const optionsSchema = z.strictObject({
+  key: credential,
+  endpoint: endpoint.prefault("https://op.juhe.cn"),
+  products: productsOption(["id_2"]),
+});
 
 const VERDICTS: CodeTable = { 1: means.MATCH, 2: means.MISMATCH };
 
@@ -61,13 +67,15 @@ function read(body: unknown): Reading {
   return { code: result?.res, meaning: lookUp(VERDICTS, result?.res), reference: result?.orderid };
 }
 
-/** Juhe's ID card check. Two elements only. */
-export function juheIdentity(options: JuheOptions): IdentityProvider {
-  const { key, endpoint } = parseConfig(optionsSchema, options, "juheIdentity options");
+/** Juhe's ID card check. It offers `id_2` only. */
+export function juheIdentity(options: JuheOptions): BuiltInProvider {
+  const { key, endpoint, products } = parseConfig(optionsSchema, options, "juheIdentity options");
   const url = `${endpoint}/idcard/query`;
   return {
-    async call({ name, idNumber, mobile }, { signal }) {
-      requireElements(mobile, false);
+    products,
+    async call(input, { signal }) {
+      requireProduct(products, input);
+      const { name, idNumber } = input;
       // A form, where the vendor's sample has a query: proxies log URLs.
       const body = encodeFields({ key, idcard: idNumber, realname: name, orderid: 1 });
       const response = await send({ method: "POST", url, headers: { "content-type": FORM }, body, signal });

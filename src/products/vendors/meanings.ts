@@ -3,6 +3,11 @@ import type { Meaning } from "./codes.js";
 
 export const MATCH: Meaning = ["match", "yes"];
 export const MISMATCH: Meaning = ["mismatch", "yes"];
+export const NO_RECORD: Meaning = ["not_found", "no"];
+// A bank's answer is paid for even when it says nothing about the person.
+export const NO_SUCH_CARD: Meaning = ["not_found", "yes"];
+export const UNUSABLE_CARD: Meaning = ["unusable_card", "yes"];
+export const NOT_THIS_CARD: Meaning = ["unsupported", "yes"];
 export const BAD_INPUT: Meaning = ["rejected", "no"];
 /** The vendor cannot check this person, as under a per-person daily cap. It can check others, so it is not rested. */
 export const NOT_THIS_PERSON: Meaning = ["unsupported", "no"];

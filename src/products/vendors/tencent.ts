@@ -1,127 +1,137 @@
 import { z } from "zod";
-import { credential, endpoint } from "../../http/options.js";
-import { tc3Signer } from "../../http/tc3.js";
-import { send } from "../../http/transport.js";
+import type { FailureKind } from "../../errors.js";
+import { type TencentAccess, tencentAccess, tencentAdapter } from "../../http/tencent-api.js";
+import { type Elements, PRODUCT_NAMES, type Product, productOf } from "../../product.js";
 import { parseConfig } from "../../validate.js";
-import type { IdentityProvider } from "../input.js";
-import { type CodeTable, conclude, lookUp, lookUpFamily, type Reading, vendorCode, vendorReference } from "./codes.js";
+import type { BuiltInProvider } from "../adapter.js";
+import {
+  type CodeTable,
+  conclude,
+  lookUp,
+  type Meaning,
+  productsOption,
+  vendorCode,
+  vendorReference,
+} from "./codes.js";
 import * as means from "./meanings.js";
 
-/** An API key that may call Tencent Cloud's FaceID service. */
-export interface TencentOptions {
-  secretId: string;
-  secretKey: string;
-  /** Only with temporary credentials. */
-  token?: string;
-  /** Such as `ap-guangzhou`. The service does not need one. */
-  region?: string;
-  /** Default: `https://faceid.tencentcloudapi.com`. */
-  endpoint?: string;
+/** An API key that may call Tencent Cloud's FaceID service, which needs no region. */
+export interface TencentOptions extends TencentAccess {
+  /** Default: all six. */
+  products?: readonly Product[];
 }
 
-const optionsSchema = z.strictObject({
-  secretId: credential,
-  secretKey: credential,
-  token: credential.optional(),
-  region: z
-    .string()
-    .regex(/^[a-z0-9-]{1,64}$/, "must be a region such as ap-guangzhou")
-    .optional(),
-  endpoint: endpoint.prefault("https://faceid.tencentcloudapi.com"),
-});
+const optionsSchema = z.strictObject({ ...tencentAccess, products: productsOption(PRODUCT_NAMES) });
 
-// The two actions give the same numbers different meanings: -4 is an outage in one and a mismatch in the other.
-const ID_CARD_RESULTS: CodeTable = {
-  "0": means.MATCH,
-  "-1": means.MISMATCH,
-  "-2": means.BAD_INPUT,
-  "-3": means.BAD_INPUT,
-  "-4": means.DOWN,
-  "-5": ["not_found", "no"],
-  "-6": means.DOWN,
-  "-7": means.NOT_THIS_PERSON,
+const ACTIONS: Record<Product, string> = {
+  id_2: "IdCardVerification",
+  mobile_2: "CheckPhoneAndName",
+  mobile_3: "PhoneVerification",
+  card_2: "BankCard2EVerification",
+  card_3: "BankCardVerification",
+  card_4: "BankCard4EVerification",
 };
 
-const PHONE_RESULTS: CodeTable = {
-  "0": means.MATCH,
-  "-4": means.MISMATCH,
-  "-6": means.BAD_INPUT,
-  "-7": means.BAD_INPUT,
-  "-8": means.BAD_INPUT,
-  "-9": ["not_found", "no"],
-  "-11": means.DOWN,
-  "-12": means.NOT_THIS_PERSON,
-  "-13": means.NOT_THIS_PERSON,
+/** The card actions number the same meanings differently: card_2's code, card_3's, card_4's. */
+const CARD_RESULTS: [Meaning, number | null, number | null, number][] = [
+  [means.MATCH, 0, 0, 0],
+  [means.MISMATCH, -1, -1, -1], // no reason given, as in Tencent's own example of a mismatch
+  [means.MISMATCH, -4, -5, -6],
+  [means.UNUSABLE_CARD, -5, -6, -7], // card-not-present payment is not enabled
+  [means.UNUSABLE_CARD, -6, -7, -8], // confiscated
+  [means.NO_SUCH_CARD, -7, -8, -9], // invalid number
+  [means.NO_SUCH_CARD, -8, -9, -10], // no issuer
+  [means.UNUSABLE_CARD, -9, -10, -11], // dormant
+  [means.UNUSABLE_CARD, -10, -11, -12], // fraudulent or retained
+  [means.UNUSABLE_CARD, -11, -12, -13], // lost
+  [means.UNUSABLE_CARD, -12, -13, -14], // expired
+  [means.UNUSABLE_CARD, -13, -14, -15], // restricted
+  [means.UNUSABLE_CARD, -14, -15, -16], // too many wrong PINs
+  [means.NOT_THIS_CARD, -15, -16, -17], // the issuer has no such check
+  [means.UNUSABLE_CARD, -18, -20, -21], // abnormal state
+  [means.BAD_INPUT, -2, -2, -2], // name
+  [means.BAD_INPUT, null, -3, -3], // ID number
+  [means.BAD_INPUT, -3, -4, -4], // card number
+  [means.BAD_INPUT, null, null, -5], // mobile
+  [means.DOWN, -16, -17, -18],
+  [means.NOT_THIS_PERSON, -17, -18, -19], // too many checks today
+  [means.NOT_THIS_PERSON, null, -19, -20], // not a resident's ID card
+];
+
+const cardResults = (column: 1 | 2 | 3): CodeTable =>
+  Object.fromEntries(CARD_RESULTS.filter((row) => row[column] !== null).map((row) => [row[column], row[0]]));
+
+// Each action gives the same numbers other meanings: -1 is a mismatch in id_2, and no record in mobile_2.
+const RESULTS: Record<Product, CodeTable> = {
+  id_2: {
+    "0": means.MATCH,
+    "-1": means.MISMATCH,
+    "-2": means.BAD_INPUT,
+    "-3": means.BAD_INPUT,
+    "-4": means.DOWN,
+    "-5": means.NO_RECORD,
+    "-6": means.DOWN,
+    "-7": means.NOT_THIS_PERSON,
+  },
+  mobile_2: {
+    "0": means.MATCH,
+    "1": means.MISMATCH,
+    "-1": means.NO_RECORD,
+    "-2": means.DOWN,
+    "-3": means.DOWN,
+    "-4": means.BAD_INPUT,
+    "-5": means.BAD_INPUT,
+    "-6": means.NOT_THIS_PERSON,
+    "-13": means.NOT_THIS_PERSON,
+  },
+  mobile_3: {
+    "0": means.MATCH,
+    "-4": means.MISMATCH,
+    "-6": means.BAD_INPUT,
+    "-7": means.BAD_INPUT,
+    "-8": means.BAD_INPUT,
+    "-9": means.NO_RECORD,
+    "-11": means.DOWN,
+    "-12": means.NOT_THIS_PERSON,
+    "-13": means.NOT_THIS_PERSON,
+  },
+  card_2: cardResults(1),
+  card_3: cardResults(2),
+  card_4: cardResults(3),
 };
 
-const ERRORS: CodeTable = {
-  "UnauthorizedOperation.Arrears": means.NO_CREDIT,
-  "UnauthorizedOperation.ChargeStatusException": means.NO_CREDIT,
-  UnauthorizedOperation: means.NO_ACCESS,
-  AuthFailure: means.NO_ACCESS,
-  "FailedOperation.StsUnAuthErrError": means.NO_ACCESS,
-  RequestLimitExceeded: means.THROTTLED,
-  "FailedOperation.RequestLimitExceeded": means.THROTTLED,
-  "FailedOperation.IdentityAuthLimitExceeded": means.NOT_THIS_PERSON,
-  IpNotInWhitelist: means.NO_ACCESS,
-  IpInBlacklist: means.NO_ACCESS,
-  LimitExceeded: means.NO_CREDIT,
-  // These fault the request's form, not the person.
-  InvalidParameter: means.DOWN,
-  InvalidParameterValue: means.DOWN,
-  UnsupportedRegion: means.DOWN,
-  ActionOffline: means.DOWN,
-  MissingParameter: means.DOWN,
-  UnknownParameter: means.DOWN,
-  InvalidAction: means.DOWN,
-  NoSuchVersion: means.DOWN,
-  InternalError: means.DOWN,
-  ServiceUnavailable: means.DOWN,
-  "FailedOperation.UnKnown": means.DOWN_MAYBE_BILLED,
-  "FailedOperation.DecryptSystemError": means.DOWN_MAYBE_BILLED,
+const FAILURES: Record<string, FailureKind> = {
+  "UnauthorizedOperation.ChargeStatusException": "out_of_credit",
+  LimitExceeded: "out_of_credit",
+  "FailedOperation.StsUnAuthErrError": "unauthorized",
+  "FailedOperation.RequestLimitExceeded": "throttled",
+  "FailedOperation.IdentityAuthLimitExceeded": "unsupported",
+  InternalError: "unavailable",
 };
 
 const bodySchema = z.object({
-  Response: z.object({
-    Result: vendorCode.nullish(),
-    Error: z.object({ Code: z.string() }).nullish(),
-    RequestId: vendorReference,
-  }),
+  Response: z.object({ Result: vendorCode.optional().catch(undefined), RequestId: vendorReference }),
 });
 
-function read(body: unknown, results: CodeTable): Reading {
-  const found = bodySchema.safeParse(body).data?.Response;
-  const reference = found?.RequestId;
-  if (found?.Error) return { code: found.Error.Code, meaning: lookUpFamily(ERRORS, found.Error.Code), reference };
-  const code = found?.Result ?? undefined;
-  return { code, meaning: lookUp(results, code), reference };
-}
-
-/** Tencent Cloud FaceID: `IdCardVerification`, or `PhoneVerification` when there is a mobile. */
-export function tencentIdentity(options: TencentOptions): IdentityProvider {
-  const { secretId, secretKey, token, region, endpoint } = parseConfig(
-    optionsSchema,
-    options,
-    "tencentIdentity options",
-  );
-  const url = `${endpoint}/`;
-  const sign = tc3Signer(secretId, secretKey, "faceid", url);
-  return {
-    async call({ name, idNumber, mobile }, { signal }) {
-      const body = JSON.stringify({ IdCard: idNumber, Name: name, Phone: mobile });
-      const timestamp = Math.floor(Date.now() / 1000);
-      const headers: Record<string, string> = {
-        authorization: sign(body, timestamp),
-        "content-type": "application/json",
-        "x-tc-action": mobile === undefined ? "IdCardVerification" : "PhoneVerification",
-        "x-tc-timestamp": String(timestamp),
-        "x-tc-version": "2018-03-01",
-      };
-      if (region) headers["x-tc-region"] = region;
-      if (token) headers["x-tc-token"] = token;
-      const response = await send({ method: "POST", url, headers, body, signal });
-      const reading = read(response.body, mobile === undefined ? ID_CARD_RESULTS : PHONE_RESULTS);
-      return conclude(response, reading, [name, idNumber, mobile, secretId, secretKey, token]);
+/** Tencent Cloud FaceID, for all six products. */
+export function tencentIdentity(options: TencentOptions): BuiltInProvider {
+  const what = "tencentIdentity options";
+  return tencentAdapter(
+    {
+      ...parseConfig(optionsSchema, options, what),
+      service: "faceid",
+      version: "2018-03-01",
+      action: (input: Elements) => ACTIONS[productOf(input)],
+      failures: FAILURES,
+      request({ name, idNumber, mobile, cardNumber }: Elements) {
+        const mobileField = idNumber === undefined ? "Mobile" : "Phone";
+        return { json: { IdCard: idNumber, Name: name, BankCard: cardNumber, [mobileField]: mobile } };
+      },
+      response(response, input: Elements) {
+        const { Result: code, RequestId: reference } = bodySchema.parse(response.body).Response;
+        return conclude(response, { code, meaning: lookUp(RESULTS[productOf(input)], code), reference });
+      },
     },
-  };
+    what,
+  ) as BuiltInProvider;
 }

@@ -1,6 +1,6 @@
 import { createHmac, hash, randomUUID } from "node:crypto";
-import type { AlibabaOptions } from "../../index.js";
-import { personOf, type Reply, type WireRequest } from "../protocol.js";
+import type { AlibabaOptions, Elements, Product } from "../../index.js";
+import { fits, personOf, type Reply, type WireRequest } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const accessKeyId = "example-alibaba-id";
@@ -8,7 +8,21 @@ const accessKeySecret = "example-alibaba-secret";
 const AUTHORIZATION = /^ACS3-HMAC-SHA256 Credential=([^,]+),SignedHeaders=([\w;-]+),Signature=(\w+)$/;
 const MAX_NONCES = 100_000;
 
-const VERDICTS = { match: "1", mismatch: "2", not_found: "3" };
+const PRODUCTS = new Map<unknown, Product>([
+  ["Id2MetaVerify", "id_2"],
+  ["Mobile2MetaVerify", "mobile_2"],
+  ["Mobile3MetaSimpleVerify", "mobile_3"],
+  ["VERIFY_BANK_CARD BANK_CARD_2_META", "card_2"],
+  ["VERIFY_BANK_CARD BANK_CARD_3_META", "card_3"],
+  ["VERIFY_BANK_CARD BANK_CARD_4_META", "card_4"],
+]);
+/** For a person, and for a card. */
+const VERDICTS = {
+  match: [{ BizCode: "1" }, { BizCode: "1", SubCode: "101" }],
+  mismatch: [{ BizCode: "2" }, { BizCode: "2", SubCode: "201" }],
+  not_found: [{ BizCode: "3" }, { BizCode: "2", SubCode: "206" }],
+  unusable_card: [undefined, { BizCode: "2", SubCode: "210" }],
+};
 const CODES = { busy: "402", dry: "412", unauthorized: "411", unknown: "499" };
 
 const reply = (Code: string, status = 200, ResultObject?: object): Reply => ({
@@ -35,7 +49,7 @@ function signatureFault({ method, path, query, headers, text }: WireRequest): Re
 /** A local Alibaba Cloud Cloudauth, for `alibabaIdentity(vendor.options)`. */
 export function startAlibaba(options?: LocalVendorOptions): Promise<LocalVendor<AlibabaOptions>> {
   const nonces = new Set<unknown>();
-  return startVendor<AlibabaOptions>(
+  return startVendor<AlibabaOptions, Elements>(
     {
       options: (endpoint) => ({ accessKeyId, accessKeySecret, endpoint }),
       secrets: [accessKeySecret, accessKeyId],
@@ -47,14 +61,16 @@ export function startAlibaba(options?: LocalVendorOptions): Promise<LocalVendor<
         if (nonces.size === MAX_NONCES) nonces.clear();
         nonces.add(nonce);
 
-        const three = action === "Mobile3MetaSimpleVerify";
-        if (version !== "2019-03-07" || !(three || action === "Id2MetaVerify"))
-          return reply("InvalidApi.NotFound", 404);
-        const { UserName, IdentifyNum, Mobile, ParamType } = request.fields;
-        if (ParamType !== "normal" || (three && !Mobile)) return reply("400");
-        return personOf(UserName, IdentifyNum, three ? Mobile : undefined) ?? reply("400");
+        // The card action reads the query alone.
+        const isCard = action === "BankMetaVerify";
+        const fields = isCard ? Object.fromEntries(request.query) : request.fields;
+        const product = PRODUCTS.get(isCard ? `${fields.VerifyMode} ${fields.ProductType}` : action);
+        if (version !== "2019-03-07" || !(product || isCard)) return reply("InvalidApi.NotFound", 404);
+        const { UserName, IdentifyNum, Mobile, BankCard, ParamType } = fields;
+        const person = personOf({ name: UserName, idNumber: IdentifyNum, mobile: Mobile, cardNumber: BankCard });
+        return ParamType === "normal" && person && product && fits(person, product) ? person : reply("400");
       },
-      verdict: (outcome) => reply("200", 200, { BizCode: VERDICTS[outcome] }),
+      verdict: (outcome, { cardNumber }) => reply("200", 200, VERDICTS[outcome][cardNumber ? 1 : 0]),
       trouble: (name) => (name === "throttled" ? reply("Throttling.User", 400) : reply(CODES[name])),
     },
     options,

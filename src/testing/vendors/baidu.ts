@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { BaiduOptions } from "../../index.js";
-import { personOf, type Reply } from "../protocol.js";
+import type { Reply } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const apiKey = "example-baidu-key";
@@ -44,7 +44,9 @@ export async function startBaidu(options?: LocalVendorOptions): Promise<LocalBai
         if (path !== "/rest/2.0/face/v3/person/idmatch") return { status: 404 };
         const token = query.get("access_token");
         if (!valid.has(token)) return reply(token?.startsWith(TOKEN_PREFIX) ? 111 : 110);
-        return personOf(fields.name, fields.id_card_number) ?? reply(222022);
+        return fields.name && fields.id_card_number
+          ? { name: fields.name, idNumber: fields.id_card_number }
+          : reply(222022);
       },
       verdict: (outcome) => reply(VERDICTS[outcome]),
       trouble: (name) => reply(CODES[name]),

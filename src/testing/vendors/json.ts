@@ -1,6 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { type HttpProviderOptions, type IdentityAnswer, type IdentityInput, ProviderError } from "../../index.js";
+import {
+  type Elements,
+  type HttpProviderOptions,
+  type IdentityAnswer,
+  type IdentityInput,
+  OUTCOMES,
+  ProviderError,
+} from "../../index.js";
 import { personOf, type Reply, type Trouble } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
@@ -15,7 +22,7 @@ const TROUBLES: Record<Trouble, Reply> = {
 };
 
 const answerSchema = z.object({
-  outcome: z.enum(["match", "mismatch", "not_found"]),
+  outcome: z.enum(OUTCOMES),
   reference: z.string().optional(),
 });
 
@@ -23,10 +30,10 @@ type JsonVendorOptions = HttpProviderOptions<IdentityInput, IdentityAnswer>;
 
 /**
  * A made-up vendor with the plainest protocol, for `httpProvider(vendor.options)`. It takes
- * `{ name, idNumber, mobile }` with a bearer key, and answers `{ outcome, reference }`.
+ * any product's elements as JSON with a bearer key, and answers `{ outcome, reference }`.
  */
 export function startJsonVendor(options?: LocalVendorOptions): Promise<LocalVendor<JsonVendorOptions>> {
-  return startVendor<JsonVendorOptions>(
+  return startVendor<JsonVendorOptions, Elements>(
     {
       options: (url) => ({
         url,
@@ -39,9 +46,9 @@ export function startJsonVendor(options?: LocalVendorOptions): Promise<LocalVend
         },
       }),
       secrets: [key],
-      read({ headers, fields }) {
+      read({ headers, fields: { name, idNumber, mobile, cardNumber } }) {
         if (headers.authorization !== `Bearer ${key}`) return TROUBLES.unauthorized;
-        return personOf(fields.name, fields.idNumber, fields.mobile) ?? { status: 400, body: { error: "bad_request" } };
+        return personOf({ name, idNumber, mobile, cardNumber }) ?? { status: 400, body: { error: "bad_request" } };
       },
       verdict: (outcome) => ({ body: { outcome, reference: randomUUID() } }),
       trouble: (name) => TROUBLES[name],

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { JuheOptions } from "../../index.js";
-import { personOf, type Reply } from "../protocol.js";
+import type { Reply } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const key = "example-juhe-key";
@@ -19,7 +19,7 @@ export function startJuhe(options?: LocalVendorOptions): Promise<LocalVendor<Juh
       read({ path, fields }) {
         if (path !== "/idcard/query") return { status: 404 };
         if (fields.key !== key) return reply(CODES.unauthorized);
-        return personOf(fields.realname, fields.idcard) ?? reply(210304);
+        return fields.realname && fields.idcard ? { name: fields.realname, idNumber: fields.idcard } : reply(210304);
       },
       verdict(outcome, { name, idNumber }) {
         if (outcome === "not_found") return reply(210301);

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { AlibabaMarketOptions } from "../../index.js";
+import type { AlibabaMarketOptions, Elements } from "../../index.js";
 import { personOf, type Reply } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const appCode = "example-market-appcode";
-const VERDICTS = { match: "1", mismatch: "2", not_found: "3" };
+const VERDICTS = { match: "1", mismatch: "2", not_found: "3", unusable_card: "4" };
 
 const gateway = (status: number, code: string, message: string): Reply => ({
   status,
@@ -25,10 +25,10 @@ const TROUBLES = {
 
 /**
  * A local Alibaba Cloud Market gateway with a typical two-element product behind it, for
- * `alibabaMarket(vendor.options)`. The product also checks a `mobile` parameter if one is sent.
+ * `alibabaMarket(vendor.options)`. The product also checks `mobile` and `bankcard` if they are sent.
  */
 export function startAlibabaMarket(options?: LocalVendorOptions): Promise<LocalVendor<AlibabaMarketOptions>> {
-  return startVendor<AlibabaMarketOptions>(
+  return startVendor<AlibabaMarketOptions, Elements>(
     {
       options: (endpoint) => ({
         appCode,
@@ -36,14 +36,18 @@ export function startAlibabaMarket(options?: LocalVendorOptions): Promise<LocalV
         path: "/check",
         fields: { name: "name", idNumber: "idcard" },
         success: { field: "code", value: "0" },
-        verdict: { field: "result.res", match: "1", mismatch: "2", notFound: "3" },
+        verdict: { field: "result.res", match: "1", mismatch: "2", notFound: "3", unusableCard: "4" },
       }),
       secrets: [appCode],
       read({ path, headers, fields }) {
         if (path !== "/check") return gateway(404, "I404NF", "API not found");
         if (!headers.authorization) return gateway(400, "A400MA", "Need authorization");
         if (headers.authorization !== `APPCODE ${appCode}`) return TROUBLES.unauthorized();
-        return personOf(fields.name, fields.idcard, fields.mobile) ?? gateway(400, "I400MP", "Missing parameter");
+        const { name, idcard, mobile, bankcard } = fields;
+        return (
+          personOf({ name, idNumber: idcard, mobile, cardNumber: bankcard }) ??
+          gateway(400, "I400MP", "Missing parameter")
+        );
       },
       verdict: (outcome, { name, idNumber }) => seller("0", { res: VERDICTS[outcome], name, idcard: idNumber }),
       trouble: (name) => TROUBLES[name](),

@@ -1,6 +1,6 @@
 import { createHmac, hash, randomUUID } from "node:crypto";
-import type { TencentOptions } from "../../index.js";
-import { personOf, type Reply, type WireRequest } from "../protocol.js";
+import type { Elements, Product, TencentOptions } from "../../index.js";
+import { fits, personOf, type Reply, type WireRequest } from "../protocol.js";
 import { type LocalVendor, type LocalVendorOptions, startVendor } from "../vendor.js";
 
 const secretId = "example-tencent-id";
@@ -8,8 +8,16 @@ const secretKey = "example-tencent-secret";
 const AUTHORIZATION =
   /^TC3-HMAC-SHA256 Credential=([^/]+)\/[\d-]+\/(\w+)\/tc3_request, SignedHeaders=([\w;-]+), Signature=(\w+)$/;
 
-const ID_CARD = { match: "0", mismatch: "-1", not_found: "-5", busy: "-4", unknown: "-99" };
-const PHONE = { match: "0", mismatch: "-4", not_found: "-9", busy: "-11", unknown: "-99" };
+/** Each product's action, and its results for a match, a mismatch, no record, being busy and a lost card. */
+const ACTIONS: [Product, action: string, results: string[]][] = [
+  ["id_2", "IdCardVerification", ["0", "-1", "-5", "-4"]],
+  ["mobile_2", "CheckPhoneAndName", ["0", "1", "-1", "-3"]],
+  ["mobile_3", "PhoneVerification", ["0", "-4", "-9", "-11"]],
+  ["card_2", "BankCard2EVerification", ["0", "-4", "-7", "-16", "-11"]],
+  ["card_3", "BankCardVerification", ["0", "-5", "-8", "-17", "-12"]],
+  ["card_4", "BankCard4EVerification", ["0", "-6", "-9", "-18", "-13"]],
+];
+const RESULT_NAMES = ["match", "mismatch", "not_found", "busy", "unusable_card"];
 const ERRORS = {
   throttled: "RequestLimitExceeded",
   dry: "UnauthorizedOperation.Arrears",
@@ -18,8 +26,11 @@ const ERRORS = {
 
 const reply = (fields: object): Reply => ({ body: { Response: { ...fields, RequestId: randomUUID() } } });
 const error = (Code: string) => reply({ Error: { Code, Message: Code } });
-const result = (name: keyof typeof PHONE, mobile?: string) =>
-  reply({ Result: (mobile ? PHONE : ID_CARD)[name], Description: name });
+
+function result(name: string, person: Elements): Reply {
+  const [, , results] = ACTIONS.find(([product]) => fits(person, product)) ?? [];
+  return reply({ Result: results?.[RESULT_NAMES.indexOf(name)] ?? "-99", Description: name });
+}
 
 /** Works from the wire alone and shares nothing with the adapter's signer, so that it can catch its mistakes. */
 function signatureFault({ method, path, query, headers, text }: WireRequest): string | undefined {
@@ -41,7 +52,7 @@ function signatureFault({ method, path, query, headers, text }: WireRequest): st
 
 /** A local Tencent Cloud FaceID, for `tencentIdentity(vendor.options)`. */
 export function startTencent(options?: LocalVendorOptions): Promise<LocalVendor<TencentOptions>> {
-  return startVendor<TencentOptions>(
+  return startVendor<TencentOptions, Elements>(
     {
       options: (endpoint) => ({ secretId, secretKey, endpoint }),
       secrets: [secretKey, secretId],
@@ -49,16 +60,21 @@ export function startTencent(options?: LocalVendorOptions): Promise<LocalVendor<
         const fault = signatureFault(request);
         if (fault) return error(fault);
         if (request.headers["x-tc-version"] !== "2018-03-01") return error("NoSuchVersion");
-        const { Name, IdCard, Phone } = request.fields;
-        const action = request.headers["x-tc-action"];
-        if (action !== "IdCardVerification" && action !== "PhoneVerification") return error("InvalidAction");
-        if (action === "IdCardVerification" && Phone) return error("UnknownParameter");
-        if (action === "PhoneVerification" && !Phone) return error("MissingParameter");
-        return personOf(Name, IdCard, Phone) ?? error("MissingParameter");
+        const [product] = ACTIONS.find(([, action]) => action === request.headers["x-tc-action"]) ?? [];
+        if (!product) return error("InvalidAction");
+        const {
+          Name,
+          IdCard,
+          BankCard,
+          [product === "mobile_2" ? "Mobile" : "Phone"]: mobile,
+          ...others
+        } = request.fields;
+        if (Object.keys(others).length > 0) return error("UnknownParameter");
+        const person = personOf({ name: Name, idNumber: IdCard, mobile, cardNumber: BankCard });
+        return person && fits(person, product) ? person : error("MissingParameter");
       },
-      verdict: (outcome, { mobile }) => result(outcome, mobile),
-      trouble: (name, { mobile }) =>
-        name === "busy" || name === "unknown" ? result(name, mobile) : error(ERRORS[name]),
+      verdict: result,
+      trouble: (name, person) => (name === "busy" || name === "unknown" ? result(name, person) : error(ERRORS[name])),
     },
     options,
   );

@@ -9,7 +9,7 @@ const BETWEEN_WORDS = /[\s"&,;<=>]+/;
 const NO_PLAIN_WORD = /\d|.{20}/;
 
 /** What a request carried. */
-export interface Sent {
+interface SentRequest {
   /** With its whole query. */
   url: string;
   headers: Record<string, string>;
@@ -22,7 +22,7 @@ export interface Sent {
 }
 
 /** Every value in a request that could be a credential: nothing says which of them is. */
-export function credentialsIn({ url, headers, values, text, requestId }: Sent): string[] {
+export function credentialsIn({ url, headers, values, text, requestId }: SentRequest): string[] {
   const found: string[] = [];
   function add(value: unknown): unknown {
     const word = typeof value === "number" ? String(value) : value;
@@ -43,17 +43,16 @@ export function credentialsIn({ url, headers, values, text, requestId }: Sent): 
 }
 
 /** The answer, without a reference that echoes the request. */
-export function safeAnswer(answer: unknown, sent: Sent): unknown {
+export function safeAnswer(answer: unknown, secrets: () => unknown): unknown {
   const { reference }: { reference?: unknown } = Object(answer);
   if (typeof reference !== "string" && typeof reference !== "number") return answer;
-  return safeToken(reference, credentialsIn(sent)) ? answer : { ...Object(answer), reference: undefined };
+  return safeToken(reference, secrets()) ? answer : { ...Object(answer), reference: undefined };
 }
 
 /** The failure, without a code or reference that echoes the request. */
-export function safeFailure(error: ProviderError, sent: Sent): ProviderError {
+export function safeFailure(error: ProviderError, secrets: () => unknown): ProviderError {
   if (error.code === undefined && error.reference === undefined) return error;
-  const secrets = credentialsIn(sent);
-  const [code, reference] = [safeToken(error.code, secrets), safeToken(error.reference, secrets)];
+  const [code, reference] = [error.code, error.reference].map((token) => safeToken(token, secrets()));
   if (code === error.code && reference === error.reference) return error;
   return new ProviderError(error.kind, { ...error, code, reference });
 }

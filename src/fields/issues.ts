@@ -1,10 +1,12 @@
 import { type Issue, VerimuxError } from "../errors.js";
 import { fillWords, WEIGHTS_WORDS } from "../selection/words.js";
 import type { Translated } from "./field.js";
+import { INPUT_WORDS } from "./input-words.js";
 
 /** What each code of an issue says. `{name}` stands for that one of the issue's `values`. */
 export const ISSUE_WORDS = {
   ...WEIGHTS_WORDS,
+  ...INPUT_WORDS,
   wrong_type: { en: "is missing, or has the wrong type", zh: "未填写，或类型不对" },
   required: { en: "is required", zh: "必须填写" },
   unknown_field: { en: "unknown field {names}", zh: "没有 {names} 这个字段" },

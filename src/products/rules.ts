@@ -1,7 +1,7 @@
 import type { Issue } from "../errors.js";
-import { INPUT_WORDS } from "../fields/input-words.js";
+import type { INPUT_WORDS } from "../fields/input-words.js";
+import { issueOf } from "../fields/issues.js";
 import type { ElementName } from "../product.js";
-import { fillWords } from "../selection/words.js";
 import { DAY_MS } from "../time.js";
 
 type InputCode = keyof typeof INPUT_WORDS;
@@ -14,8 +14,7 @@ export class InputFault {
   ) {}
 
   at(field: string): Issue {
-    const { code, values } = this;
-    return { field, message: fillWords(INPUT_WORDS[code].en, values), code, values };
+    return issueOf(field, this.code, this.values);
   }
 }
 

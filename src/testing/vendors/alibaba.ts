@@ -41,7 +41,9 @@ function signatureFault({ method, path, query, headers, text }: WireRequest): Re
   if (Math.abs(Date.now() - Date.parse(date)) > 900_000) return reply("InvalidTimeStamp.Expired", 400);
 
   const block = names.map((name) => `${name}:${headers[name]}\n`).join("");
-  const canonical = [method, path, query, block, signed, hash("sha256", text)].join("\n");
+  const search = String(new URLSearchParams([...query].sort(([a], [b]) => (a < b ? -1 : 1))));
+  const rfc3986 = search.replaceAll("+", "%20").replaceAll("*", "%2A").replaceAll("%7E", "~");
+  const canonical = [method, path, rfc3986, block, signed, hash("sha256", text)].join("\n");
   const expected = createHmac("sha256", accessKeySecret).update(`ACS3-HMAC-SHA256\n${hash("sha256", canonical)}`);
   return expected.digest("hex") === signature ? undefined : reply("SignatureDoesNotMatch", 400);
 }

@@ -1,6 +1,10 @@
+import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import Libsql from "libsql";
+import { migrate } from "verimux";
 import { expect, onTestFinished, test } from "vitest";
 import { lockCounters, readCounters, setCounters } from "../../src/store/counters.js";
 import { openStore } from "../store/support.js";
@@ -95,3 +99,13 @@ test.runIf(existsSync("/proc/self/fd"))(
     expect(await database.sql("SELECT used FROM verimux_counter")).toMatchObject([{ used: 51 }]);
   },
 );
+
+test("the process outlives worker threads that are terminated while they write", { timeout: 120_000 }, async () => {
+  const { url, sql } = await freshDatabase("sqlite");
+  await migrate({ database: url });
+  await sql(`INSERT INTO verimux_counter (id) VALUES ${Array.from({ length: 2000 }, (_, id) => `('${id}')`)}`);
+  const script = join(import.meta.dirname, "../store/thread.mjs");
+  const { stdout } = await promisify(execFile)(process.execPath, [script, url, "8"]);
+  expect(JSON.parse(stdout)).toEqual({ rows: 2000, typed: 2000, error: expect.stringContaining("no such table") });
+  expect(await sql("SELECT DISTINCT used FROM verimux_counter")).toHaveLength(1);
+});

@@ -5,7 +5,11 @@ import pRetry from "p-retry";
 import { createVerifier, schemaState } from "verimux";
 
 const [database, socket, publicKey] = process.argv.slice(2);
-const verifier = await createVerifier({ database, providers: { A: async () => ({ outcome: "match" }) }, jobs: false });
+const verifier = await createVerifier({
+  database,
+  providers: { A: { call: async () => ({ outcome: "match" }) } },
+  jobs: false,
+});
 await verifier.sources.set("shop", { weights: "A:1", dailyLimit: 100, allowancePercent: 0 });
 const verify = () => verifier.verify({ source: "shop", name: "张三", idNumber: "11010519491231002X" });
 const patiently = { retries: 240, minTimeout: 500, factor: 1 };

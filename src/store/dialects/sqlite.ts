@@ -2,21 +2,21 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { isMainThread } from "node:worker_threads";
 import { PrismaLibSql } from "@prisma/adapter-libsql";
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
-import Libsql from "libsql";
-import { type Connection, type Dialect, standardOnConflict } from "../dialect.js";
+import { type Connection, type Dialect, type Statement, standardOnConflict } from "../dialect.js";
 import { detailsOf, type FailureReason } from "../failure.js";
 import { PrismaClient } from "../generated/sqlite/client.js";
 import { badUrl } from "../url.js";
+import { openFile, type SqliteFile } from "./sqlite-file.js";
+import { openFileInChildProcess } from "./sqlite-process.js";
 
-type Client = ReturnType<PrismaLibSql["createClient"]>;
+type LibsqlClient = ReturnType<PrismaLibSql["createClient"]>;
 
 const MEMORY = ":memory:";
 const PRISMA_PARAMETERS = ["connection_limit", "pool_timeout", "socket_timeout"];
-const MAX_PREPARED = 500;
 const MAX_TURN_MS = 10;
-const NO_ROWS = { columns: [], columnTypes: [], rows: [] };
 
 function pathOf(url: string): string {
   const [location = "", parameters] = url.split("?");
@@ -30,33 +30,6 @@ function pathOf(url: string): string {
   const path = resolve(given);
   if (!existsSync(dirname(path))) throw badUrl(`the folder ${dirname(path)} does not exist`);
   return path;
-}
-
-/**
- * The part of libsql's client that Prisma's adapter calls, keeping its prepared statements. The stock client
- * prepares each statement anew, which costs several times more than running it.
- */
-function preparingClient(file: Libsql.Database): Client {
-  const prepared = new Map<string, (args: unknown[]) => object>();
-  const prepare = (text: string) => {
-    const statement = file.prepare(text);
-    const found = statement.columns();
-    if (found.length === 0) return (args: unknown[]) => ({ ...NO_ROWS, rowsAffected: statement.run(args).changes });
-    const columns = found.map(({ name }) => name);
-    const columnTypes = found.map(({ type }) => type ?? "");
-    statement.raw(true);
-    return (args: unknown[]) => ({ columns, columnTypes, rows: statement.all(args), rowsAffected: 0 });
-  };
-  const execute = ({ sql: text, args }: { sql: string; args: unknown[] }) => {
-    let run = prepared.get(text);
-    if (!run) {
-      if (prepared.size >= MAX_PREPARED) prepared.clear();
-      run = prepare(text);
-      prepared.set(text, run);
-    }
-    return run(args.map((arg) => (typeof arg === "boolean" ? Number(arg) : arg)));
-  };
-  return { execute } as unknown as Client;
 }
 
 /** The low byte is the primary result code: SQLITE_BUSY or SQLITE_READONLY. */
@@ -78,26 +51,35 @@ function eventLoopYielder(): () => Promise<void> | undefined {
   };
 }
 
-function connect(path: string, memory: Libsql.Database | undefined): Connection {
-  // A busy timeout would freeze the event loop, so waiting is done here. It goes through exec(), because a
-  // prepared statement that has met a lock stays open, and then later writes report success without committing.
-  const file = memory ?? new Libsql(path, { timeout: 0 });
+const openSafely = isMainThread ? openFile : openFileInChildProcess;
+
+function connect(path: string, memory: SqliteFile | undefined): Connection {
+  const file = memory ?? openSafely(path);
   let destroyed = false;
   let retry: NodeJS.Timeout | undefined;
+  /** Goes up when a wait for the lock is given up. */
+  let resets = 0;
+  // Waiting for a lock is done here, through exec(), because a prepared statement that has met a lock stays open, and
+  // then later writes report success without committing.
   const exec = (text: string): Promise<unknown> | undefined => {
     if (destroyed) throw new Error("the connection was dropped");
-    try {
-      file.exec(text);
-      return undefined;
-    } catch (error) {
-      if (!isBusy(error)) throw error;
+    const resetsBefore = resets;
+    const retryIfBusy = (error: unknown) => {
+      if (!isBusy(error) || resets > resetsBefore) throw error;
       return new Promise((again) => {
         retry = setTimeout(again, 1 + Math.random() * 2).unref();
       }).then(() => exec(text));
+    };
+    try {
+      return file.exec(text)?.catch(retryIfBusy);
+    } catch (error) {
+      return retryIfBusy(error);
     }
   };
+  const execute = ({ sql, args }: Statement) =>
+    file.execute({ sql, args: args.map((arg) => (typeof arg === "boolean" ? Number(arg) : arg)) });
   const factory = new PrismaLibSql({ url: "file:" });
-  factory.createClient = () => preparingClient(file);
+  factory.createClient = () => ({ execute }) as unknown as LibsqlClient;
   const open = async () => {
     try {
       await exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864");
@@ -111,7 +93,8 @@ function connect(path: string, memory: Libsql.Database | undefined): Connection 
   // reconnecting after each timeout, or while the disk is full, would pile up descriptors.
   const reset = () => {
     clearTimeout(retry);
-    if (file.inTransaction) file.exec("ROLLBACK");
+    resets++;
+    file.rollBack();
   };
   const destroy = () => {
     if (destroyed) return;
@@ -139,7 +122,7 @@ const stepStatement = (count: number) => `
 
 export function createDialect(url: string): Dialect {
   const path = pathOf(url);
-  const memory = path === MEMORY ? new Libsql(path) : undefined;
+  const memory = path === MEMORY ? openSafely(path) : undefined;
   return {
     kind: "sqlite",
     poolSize: 1,

@@ -103,9 +103,9 @@ test.runIf(existsSync("/proc/self/fd"))(
 test("the process outlives worker threads that are terminated while they write", { timeout: 120_000 }, async () => {
   const { url, sql } = await freshDatabase("sqlite");
   await migrate({ database: url });
-  await sql(`INSERT INTO verimux_counter (id) VALUES ${Array.from({ length: 2000 }, (_, id) => `('${id}')`)}`);
+  await sql(`INSERT INTO verimux_counter (id) VALUES ${Array.from({ length: 200 }, (_, id) => `('${id}')`)}`);
   const script = join(import.meta.dirname, "../store/thread.mjs");
   const { stdout } = await promisify(execFile)(process.execPath, [script, url, "8"]);
-  expect(JSON.parse(stdout)).toEqual({ rows: 2000, typed: 2000, error: expect.stringContaining("no such table") });
+  expect(JSON.parse(stdout)).toEqual({ rows: 200, typed: 200, error: expect.stringContaining("no such table") });
   expect(await sql("SELECT DISTINCT used FROM verimux_counter")).toHaveLength(1);
 });

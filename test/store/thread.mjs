@@ -20,7 +20,10 @@ if (isMainThread) {
   const run = (session, sql) => session.run({ sql, args: [] });
   const add = async (session) => {
     await run(session, "UPDATE verimux_counter SET used = used + 1");
-    return (await session.query({ sql: "SELECT * FROM verimux_counter", values: [] })).length;
+    // Nearly all the time goes on this statement, so that is where the thread is stopped.
+    return (
+      await session.query({ sql: "SELECT a.id FROM verimux_counter a, verimux_counter b GROUP BY a.id", values: [] })
+    ).length;
   };
   const rows = await database.write(add);
   if (workerData.forever) {

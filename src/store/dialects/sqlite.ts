@@ -152,8 +152,10 @@ export function createDialect(url: string): Dialect {
         ...times.map((column) => `round(unixepoch(${column}, 'auto', 'subsec') * 1000)`),
       ].join(", ")})`,
     // Triggers keep this number, and the schema's version covers a table that was dropped and made again.
+    // As on the servers, the notices come last.
     fingerprint: () =>
-      raw("SELECT token, schema_version FROM pragma_schema_version LEFT JOIN verimux_lease ON name = 'config'"),
+      raw(`SELECT token, schema_version, (SELECT sum(n.token) FROM verimux_notice n)
+        FROM pragma_schema_version LEFT JOIN verimux_lease ON name = 'config'`),
     takeSteps(steps) {
       const args: unknown[] = [];
       for (const { id, add, cap } of steps) args.push(id, add, cap);

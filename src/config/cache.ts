@@ -5,7 +5,7 @@ import { offerName, perScope } from "../fields/rows.js";
 import type { Logger } from "../log.js";
 import { FailureLog, keptAlive, Poller } from "../poller.js";
 import { type Balanced, readBalances } from "../store/balance.js";
-import { configFingerprint, type Scope } from "../store/config.js";
+import { readFingerprints, type Scope } from "../store/config.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import type { Session, WaitOptions } from "../store/session.js";
 import { storeAdapterRows } from "./adapters.js";
@@ -25,6 +25,9 @@ type RowListener<S extends RowScope> = (
   before: Entry<S> | undefined,
 ) => void;
 
+/** `notice` changes with `verimux_notice`, and is undefined if the database could not be read. */
+type PollListener = (notice: string | undefined) => void;
+
 /** What the rows' meaning depends on in this process. */
 export interface LocalSetup {
   /** The providers that it has adapters for. */
@@ -42,6 +45,7 @@ export class ConfigCache {
   readonly #database: Database;
   readonly #now: () => number;
   readonly #listeners = perScope<RowListener<RowScope>[]>(() => []);
+  readonly #pollListeners: PollListener[] = [];
   readonly #readFailures: FailureLog;
   readonly #recordFailures: FailureLog;
   #poller: Poller | undefined;
@@ -90,6 +94,11 @@ export class ConfigCache {
     }
   }
 
+  /** Lets others learn from each read, so that an idle process needs no second poll. */
+  onPoll(listener: PollListener): void {
+    this.#pollListeners.push(listener);
+  }
+
   offer(provider: string, product: string): Entry<"offer"> | undefined {
     const { offer } = this.rows;
     return offer.size === 0 ? undefined : offer.get(offerName(provider, product));
@@ -123,7 +132,12 @@ export class ConfigCache {
     // Callers share a read that has not begun yet, so that they cannot pile up behind a slow one.
     const begin = () => {
       this.#queued = undefined;
-      return this.#database.read((session) => this.#read(session), wait);
+      return this.#database
+        .read((session) => this.#read(session), wait)
+        .catch((error) => {
+          for (const listener of this.#pollListeners) listener(undefined);
+          throw error;
+        });
     };
     this.#queued ??= this.#reading.then(begin, begin);
     this.#reading = this.#queued;
@@ -155,7 +169,8 @@ export class ConfigCache {
 
   async #read(session: Session): Promise<void> {
     this.#setMeanwhile = new Set();
-    const fingerprint = await configFingerprint(session);
+    const { rows: fingerprint, notice } = await readFingerprints(session);
+    for (const listener of this.#pollListeners) listener(notice);
     if (fingerprint === this.#fingerprint) return;
     const updates = await readUpdates(session, this.rows, this.#setup.adapterNames);
     for (const update of updates) if (update.unrecorded) this.#unrecorded[update.scope].set(update.name, update);

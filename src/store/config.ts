@@ -27,8 +27,11 @@ function rowText(dialect: Dialect, scope: RowScope) {
 /** Held by every writer of rows, snapshots or history. */
 export const lockConfig = (session: Session) => lock(session, "config");
 
-export async function configFingerprint(session: Session): Promise<string> {
-  return String(await session.query(session.dialect.fingerprint([...ROW_SCOPES, "balance"])));
+/** Texts that change with the configuration, and with the notices. One statement, since every process polls it. */
+export async function readFingerprints(session: Session): Promise<{ rows: string; notice: string }> {
+  const values = (await session.query(session.dialect.fingerprint([...ROW_SCOPES, "balance", "notice"]))).flat();
+  const notice = String(values.pop());
+  return { rows: String(values), notice };
 }
 
 /** Each row as one text, which is cheap to compare with the last one read. With `names`, only those rows. */

@@ -23,6 +23,7 @@ import { Limits } from "./limits/limits.js";
 import { defaultLogger, guarded } from "./log.js";
 import { type AdminOptions, type AdminSettings, adminOptions, type EngineSettings } from "./options.js";
 import { atMost, FailureLog } from "./poller.js";
+import { isProduct } from "./product.js";
 import { Records } from "./records/records.js";
 import { explain } from "./routing/explain.js";
 import { WaitQueue } from "./routing/queue.js";
@@ -173,14 +174,17 @@ export async function createAdmin(options: AdminOptions = {}): Promise<Admin> {
   return { ...admin, ...closable(close) };
 }
 
-/** Adds what it takes to make calls. An adapter that lists no products offers `defaultProducts`. */
+/** Adds what it takes to make calls. An adapter that lists none of its own offers `defaultProducts`. */
 export async function createService(
   settings: EngineSettings,
   defaultProducts: readonly [string, ...string[]],
 ): Promise<{ service: Service; executor: Executor }> {
   const { random = () => Math.random(), serverless, secret, deadlineMs, maxCalls, maxWaiting } = settings;
   const adapters = new Map(Object.entries(settings.providers));
-  const offered = new Map(Array.from(adapters, ([name, { products }]) => [name, products ?? defaultProducts]));
+  // An identity adapter serves a router too, whatever that calls its product.
+  const productsOf = (listed = defaultProducts as readonly string[]) =>
+    !isProduct(defaultProducts[0]) && listed.every(isProduct) ? defaultProducts : listed;
+  const offered = new Map(Array.from(adapters, ([name, { products }]) => [name, productsOf(products)]));
   const parts = await openParts(settings, {
     offered,
     defaultProduct: defaultProducts[0],

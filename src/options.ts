@@ -3,6 +3,7 @@ import type { Language } from "./alerts/alert.js";
 import type { Channel } from "./alerts/channel.js";
 import { NAME_SCHEMAS, plainName, productName } from "./config/fields.js";
 import type { Logger } from "./log.js";
+import { isProduct } from "./product.js";
 import type { Provider } from "./provider.js";
 import { DAY_MS } from "./time.js";
 import { callable } from "./validate.js";
@@ -150,10 +151,7 @@ export const routerOptions = engineOptions.extend({
   output: withMethods<z.ZodType>("safeParse").optional(),
   idempotent: z.boolean().default(false),
   product: productName
-    .refine(
-      (name) => !/^(id_2|mobile_[23]|card_[234])$/.test(name),
-      "is an identity product, which only createVerifier serves",
-    )
+    .refine((name) => !isProduct(name), "is an identity product, which only createVerifier serves")
     .default("call"),
 });
 

@@ -8,19 +8,17 @@ const CONCERNS = ["health", "limits", "records", "config", "alerts", "jobs", "ht
 const LAYERS = [["selection"], ["fields"], ["store"], CONCERNS, ["products"], ["routing"], ["call"]];
 const TOOLS = ["cli", "console", "testing"];
 
-const imports = readdirSync(SOURCE, { recursive: true })
+const textOf = (file) => readFileSync(join(SOURCE, file), "utf8");
+const files = readdirSync(SOURCE, { recursive: true })
   .map((file) => file.replaceAll("\\", "/"))
-  .filter((file) => /\.tsx?$/.test(file) && !file.startsWith("store/generated/"))
-  .flatMap((file) =>
-    Array.from(
-      readFileSync(join(SOURCE, file), "utf8").matchAll(/(?:\bfrom |\bimport\(?\s?)"([^"]+)"/g),
-      ([, name]) => ({
-        file,
-        local: name.startsWith("."),
-        target: name.startsWith(".") ? posix.join(dirname(file), name) : name,
-      }),
-    ),
-  );
+  .filter((file) => /\.tsx?$/.test(file) && !file.startsWith("store/generated/"));
+const imports = files.flatMap((file) =>
+  Array.from(textOf(file).matchAll(/(?:\bfrom |\bimport\(?\s?)"([^"]+)"/g), ([, name]) => ({
+    file,
+    local: name.startsWith("."),
+    target: name.startsWith(".") ? posix.join(dirname(file), name) : name,
+  })),
+);
 
 const folderOf = (path) => (path.includes("/") ? path.split("/")[0] : "");
 const layerOf = (path) => LAYERS.findIndex((layer) => layer.includes(folderOf(path)));
@@ -54,4 +52,13 @@ it("keeps Prisma and the drivers in store/, and axios in http/", () => {
   const database = /^(@prisma\/|store\/generated\/|store\/dialects\/|(libsql|mariadb|pg)$)/;
   expect(offending(({ file, target }) => database.test(target) && folderOf(file) !== "store")).toEqual([]);
   expect(offending(({ file, target }) => target === "axios" && folderOf(file) !== "http")).toEqual([]);
+});
+
+it("uses each type name once", () => {
+  const homes = new Map();
+  for (const file of files)
+    for (const [, name] of textOf(file).matchAll(/^(?:export )?(?:abstract )?(?:class|interface|type) (\w+)/gm))
+      homes.set(name, [...(homes.get(name) ?? []), file]);
+  const clashes = [...homes].filter(([, found]) => found.length > 1);
+  expect(clashes.map(([name, found]) => `${name}: ${found.join(", ")}`)).toEqual([]);
 });

@@ -20,11 +20,13 @@ export const signalOf = (context: SendContext | undefined) => context?.signal ??
 export const JSON_TYPE = { "content-type": "application/json; charset=utf-8" };
 
 /** What one of a service's codes means, in our words. */
-export interface Refusal {
+export interface ServiceRefusal {
   why: string;
   retryAfterMs?: number;
   permanent?: boolean;
 }
+
+export type { ServiceRefusal as Refusal };
 
 /** Sends a request, and fails with a ChannelError if no answer comes. */
 export async function deliver(service: string, request: HttpRequest): Promise<HttpResponse> {
@@ -41,7 +43,7 @@ export function refused(
   service: string,
   response: HttpResponse,
   code?: string | number,
-  known?: Refusal,
+  known?: ServiceRefusal,
 ): ChannelError {
   const { status } = response;
   const throttled = status === 429;

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { BuiltInChannel, Refusal } from "./delivery.js";
+import type { BuiltInChannel, ServiceRefusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -18,10 +18,10 @@ export interface DingtalkOptions extends LanguageOption {
 
 const schema = z.strictObject({ url: httpUrl, secret: credential.optional(), keyword, language });
 
-const BLOCKED: Refusal = { why: "the robot is blocked for sending too fast", retryAfterMs: 605_000 };
-const UNKNOWN: Refusal = { why: "no robot has this access token" };
-const CONTENT: Refusal = { why: "the content was refused" };
-const CODES: Record<number, Refusal> = {
+const BLOCKED: ServiceRefusal = { why: "the robot is blocked for sending too fast", retryAfterMs: 605_000 };
+const UNKNOWN: ServiceRefusal = { why: "no robot has this access token" };
+const CONTENT: ServiceRefusal = { why: "the content was refused" };
+const CODES: Record<number, ServiceRefusal> = {
   [-1]: { why: "the service is busy" },
   90030: { why: "the webhook's call allowance is spent", retryAfterMs: 3_600_000 },
   130101: BLOCKED,

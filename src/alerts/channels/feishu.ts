@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { BuiltInChannel, Refusal } from "./delivery.js";
+import type { BuiltInChannel, ServiceRefusal } from "./delivery.js";
 import { codedFailure, inert, keyword, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -18,8 +18,8 @@ export interface FeishuOptions extends LanguageOption {
 
 const schema = z.strictObject({ url: httpUrl, secret: credential.optional(), keyword, language });
 
-const THROTTLED: Refusal = { why: "too many messages", retryAfterMs: 20_000 };
-const CODES: Record<number, Refusal> = {
+const THROTTLED: ServiceRefusal = { why: "too many messages", retryAfterMs: 20_000 };
+const CODES: Record<number, ServiceRefusal> = {
   9499: { why: "the request was malformed" },
   11232: THROTTLED,
   19021: { why: "the signature is wrong, or the clock is off" },

@@ -3,7 +3,7 @@ import { isSuccess } from "../../http/status.js";
 import type { HttpResponse } from "../../http/transport.js";
 import type { Alert, Language } from "../alert.js";
 import type { ChannelError } from "../channel.js";
-import { type BuiltInChannel, deliver, JSON_TYPE, pacedChannel, type Refusal, refused } from "./delivery.js";
+import { type BuiltInChannel, deliver, JSON_TYPE, pacedChannel, refused, type ServiceRefusal } from "./delivery.js";
 import { cut, lineOf, mobileOf, most } from "./text.js";
 
 /** Past these a message is unreadable, whatever its size. */
@@ -38,7 +38,7 @@ export function inert(text: string): string {
 const code = z.int().min(-999_999_999).max(999_999_999);
 
 /** For the services that answer with a number in `field`, 0 being success, whatever the HTTP status. */
-export function codedFailure(service: string, field: string, codes: Record<number, Refusal>): Robot["failure"] {
+export function codedFailure(service: string, field: string, codes: Record<number, ServiceRefusal>): Robot["failure"] {
   const answer = z.object({ [field]: code });
   return (response) => {
     const given = answer.safeParse(response.body).data?.[field];

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { credential, httpUrl } from "../../http/options.js";
 import { isSuccess } from "../../http/status.js";
 import { parseConfig } from "../../validate.js";
-import { type BuiltInChannel, deliver, JSON_TYPE, type Refusal, refused, signalOf } from "./delivery.js";
+import { type BuiltInChannel, deliver, JSON_TYPE, refused, type ServiceRefusal, signalOf } from "./delivery.js";
 import { type LanguageOption, language, lineOf } from "./text.js";
 
 /** A receiver of your own, which gets each alert as signed JSON. */
@@ -25,7 +25,7 @@ const schema = z.strictObject({
   language,
 });
 
-const GONE: Refusal = { why: "the receiver wants no more", permanent: true };
+const GONE: ServiceRefusal = { why: "the receiver wants no more", permanent: true };
 
 /** Alerts as JSON to a URL of yours, signed as Standard Webhooks says. */
 export function webhook(options: WebhookOptions): BuiltInChannel {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { httpUrl } from "../../http/options.js";
 import { parseConfig } from "../../validate.js";
-import type { BuiltInChannel, Refusal } from "./delivery.js";
+import type { BuiltInChannel, ServiceRefusal } from "./delivery.js";
 import { codedFailure, inert, robotChannel } from "./robot.js";
 import { type LanguageOption, language } from "./text.js";
 
@@ -13,7 +13,7 @@ export interface WecomOptions extends LanguageOption {
 
 const schema = z.strictObject({ url: httpUrl, language });
 
-const CODES: Record<number, Refusal> = {
+const CODES: Record<number, ServiceRefusal> = {
   45009: { why: "too many messages", retryAfterMs: 61_000 },
   45033: { why: "too many messages at once", retryAfterMs: 5000 },
   93000: { why: "no robot has this key" },

@@ -41,10 +41,11 @@ export function cut(text: string, fits: (text: string) => boolean): string {
 }
 
 /** The first alert's row and a count of the others, in at most `maxLength` characters. */
-export function namesOf([first, ...rest]: readonly [Alert, ...Alert[]], language: Language, maxLength: number): string {
-  const more = language === "zh" ? `等${rest.length + 1}项` : ` and ${rest.length} more`;
-  const tail = rest.length > 0 ? more : "";
-  return cut(flatten(first.name), (name) => name.length + tail.length <= maxLength) + tail;
+export function namesOf(alerts: readonly [Alert, ...Alert[]], language: Language, maxLength: number): string {
+  const count = alerts.reduce((sum, { others }) => sum + 1 + others.length, 0);
+  const more = language === "zh" ? `等${count}项` : ` and ${count - 1} more`;
+  const tail = count > 1 ? more : "";
+  return cut(flatten(alerts[0].name), (name) => name.length + tail.length <= maxLength) + tail;
 }
 
 /** How many alerts, from the first on, have the first one's key. */

@@ -104,6 +104,12 @@ it.each([
   expect(error.message).not.toContain(text.slice(-8));
 });
 
+it("counts in the subject the sources that share an alert", async () => {
+  const { server, channel } = await open();
+  await channel.send(alertOf({ type: "source_down", others: ["b", "c", "d"] }));
+  expect(server.mails[0].subject).toBe("[verimux] calls failing: checkout and 3 more");
+});
+
 it("says when the login is refused", async () => {
   const { channel } = await open({ auth: { ...LOGIN, user: "other" } });
   expect((await failureOf(channel.send(alertOf()))).message).toContain("the login was refused (EAUTH, SMTP 535)");

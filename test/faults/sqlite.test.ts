@@ -105,7 +105,7 @@ test("the process outlives worker threads that are terminated while they write",
   await migrate({ database: url });
   await sql(`INSERT INTO verimux_counter (id) VALUES ${Array.from({ length: 200 }, (_, id) => `('${id}')`)}`);
   const script = join(import.meta.dirname, "../store/thread.mjs");
-  const { stdout } = await promisify(execFile)(process.execPath, [script, url, "8"]);
+  const { stdout } = await promisify(execFile)(process.execPath, [script, url, "20"]);
   expect(JSON.parse(stdout)).toEqual({ rows: 200, typed: 200, error: expect.stringContaining("no such table") });
-  expect(await sql("SELECT DISTINCT used FROM verimux_counter")).toHaveLength(1);
+  expect(await sql("SELECT DISTINCT used FROM verimux_counter")).toMatchObject([{ used: 1 }]);
 });

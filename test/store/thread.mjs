@@ -18,18 +18,13 @@ if (isMainThread) {
   const { Database } = await import("../../dist/store/database.js");
   const database = await Database.from(workerData.url);
   const run = (session, sql) => session.run({ sql, args: [] });
-  const add = async (session) => {
-    await run(session, "UPDATE verimux_counter SET used = used + 1");
-    // Nearly all the time goes on this statement, so that is where the thread is stopped.
-    return (
-      await session.query({ sql: "SELECT a.id FROM verimux_counter a, verimux_counter b GROUP BY a.id", values: [] })
-    ).length;
-  };
-  const rows = await database.write(add);
-  if (workerData.forever) {
+  const rows = await database.write(async (session) => {
+    const changed = await run(session, "UPDATE verimux_counter SET used = used + 1");
+    if (!workerData.forever) return changed;
     parentPort.postMessage("busy");
-    for (;;) await database.write(add);
-  }
+    // Opening a result is where libsql aborts, in about one termination of twenty.
+    for (;;) await session.query({ sql: "SELECT 1", values: [] });
+  });
   const error = await database.write((session) => run(session, "DELETE FROM missing")).catch(({ message }) => message);
   parentPort.postMessage({ rows, error, typed: await database.write(({ models }) => models.counter.count()) });
 }

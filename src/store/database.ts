@@ -10,7 +10,7 @@ const DIALECTS = {
 };
 
 /** For work that somebody is waiting for. */
-const FOREGROUND: WaitOptions = { timeoutMs: 15_000 };
+const FOREGROUND: WaitOptions = { timeoutMs: 15_000, busyTimeoutMs: 15_000 };
 /** For polls: a short wait, so that they pick up soon after an outage. */
 export const BACKGROUND: WaitOptions = { timeoutMs: 2000, background: true };
 

@@ -26,7 +26,7 @@ export interface Statement {
 }
 
 /** One physical connection, behind Prisma's driver adapter. It never reconnects, so a transaction cannot slip off it. */
-export interface Connection {
+export interface DatabaseConnection {
   readonly ready: Promise<SqlDriverAdapter>;
   /** To a server. It is `lost` once the other side has hung up. */
   readonly socket?: { readonly lost: boolean; readonly bytesRead: number };
@@ -56,7 +56,7 @@ export interface Dialect {
   readonly remote: boolean;
   /** Something in the URL that works today and may not tomorrow. */
   readonly warning?: string | undefined;
-  connect(): Connection;
+  connect(): DatabaseConnection;
   models(adapter: SqlDriverAdapterFactory): Models;
   /** What a driver's error code means, if it is one that is handled in a way of its own. */
   reasonFor(code: string): FailureReason | undefined;

@@ -1,6 +1,6 @@
 import type { Sql } from "@prisma/client/runtime/client";
 import { atMost } from "../poller.js";
-import type { Connection, DatabaseKind, Dialect, Models, SqlDriverAdapter, Statement } from "./dialect.js";
+import type { DatabaseConnection, DatabaseKind, Dialect, Models, SqlDriverAdapter, Statement } from "./dialect.js";
 import { DatabaseError, detailsOf, isBug } from "./failure.js";
 import { type Liveness, type WaitOptions, watchSilence } from "./timeout.js";
 
@@ -40,7 +40,7 @@ const dropped = () => new DatabaseError("other", "the connection was dropped");
 export class Session {
   readonly dialect: Dialect;
   readonly #liveness: Liveness;
-  #connection: Connection | undefined;
+  #connection: DatabaseConnection | undefined;
   #adapter: SqlDriverAdapter | undefined;
   #models: Models | undefined;
   #options: WorkOptions = { timeoutMs: 0 };
@@ -82,7 +82,7 @@ export class Session {
   }
 
   /** Runs one of the connection's own commands. Most of SQLite's are done at once. */
-  control(command: (connection: Connection) => Promise<unknown> | undefined): Promise<unknown> | undefined {
+  control(command: (connection: DatabaseConnection) => Promise<unknown> | undefined): Promise<unknown> | undefined {
     if (!this.#connection) throw dropped();
     try {
       const pending = command(this.#connection);

@@ -8,7 +8,7 @@ import {
   type UpsertResult,
 } from "mariadb";
 import { z } from "zod";
-import type { Connection } from "../dialect.js";
+import type { DatabaseConnection } from "../dialect.js";
 import { badUrl, parseServerUrl } from "../url.js";
 import { parseParameters, poolOf, serverParameters } from "./parameters.js";
 import { ConnectionSocket } from "./socket.js";
@@ -22,9 +22,13 @@ const parameters = z.strictObject({
   cachingRsaPublicKey: z.string().optional(),
 });
 
+/** MySQL does not notice that a client has left while its statement waits for a lock, so such waits must be short. */
+const LOCK_WAIT_S = 3;
+
 /** The last setting is for MariaDB alone, which otherwise reads each row of a report twice. */
 const SESSION = `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
-  SET autocommit = 1, innodb_lock_wait_timeout = 3, net_read_timeout = 3, group_concat_max_len = 1073741824,
+  SET autocommit = 1, innodb_lock_wait_timeout = ${LOCK_WAIT_S}, lock_wait_timeout = ${LOCK_WAIT_S},
+    net_read_timeout = 3, group_concat_max_len = 1073741824,
     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'
     /*M! , max_length_for_sort_data = 32768 */`;
 
@@ -54,7 +58,7 @@ function explainLogin(error: SqlError): never {
   throw new Error(`MySQL wants the password encrypted, as it does after each restart. ${LOGIN_ADVICE}`);
 }
 
-function connect(config: ConnectionConfig, socketPath: string | undefined): Connection {
+function connect(config: ConnectionConfig, socketPath: string | undefined): DatabaseConnection {
   const socket = new ConnectionSocket();
   let id: number | undefined;
   const connection = createConnection({
@@ -91,11 +95,13 @@ function connect(config: ConnectionConfig, socketPath: string | undefined): Conn
     end: (how) => send(`${how}; SET SESSION wait_timeout = DEFAULT`),
     // MySQL commits each DDL statement by itself, so a migration that was cut short has done some of its work.
     async script(text) {
+      await send("SET lock_wait_timeout = 600");
       for (const statement of statementsOf(text)) {
         await send(statement).catch((error: SqlError) => {
           if (!ALREADY_DONE.has(error.errno)) throw error;
         });
       }
+      await send(`SET lock_wait_timeout = ${LOCK_WAIT_S}`);
     },
     close: async () => (await connection).end(),
     destroy: () => socket.destroy(),

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { PrismaPg } from "@prisma/adapter-pg";
 import pg from "pg";
 import { z } from "zod";
-import type { Connection, Statement } from "../dialect.js";
+import type { DatabaseConnection, Statement } from "../dialect.js";
 import { parseServerUrl } from "../url.js";
 import { parseParameters, poolOf, serverParameters } from "./parameters.js";
 import { ConnectionSocket } from "./socket.js";
@@ -107,7 +107,7 @@ export function postgresqlServer(text: string) {
     return name;
   }
 
-  function connect(): Connection {
+  function connect(): DatabaseConnection {
     const socket = new ConnectionSocket();
     let id: number | undefined;
     const plain = (sql: string) => ({ sql, args: [], argTypes: [] });

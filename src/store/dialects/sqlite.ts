@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { isMainThread } from "node:worker_threads";
 import { PrismaLibSql } from "@prisma/adapter-libsql";
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
-import { type Connection, type Dialect, type Statement, standardOnConflict } from "../dialect.js";
+import { type DatabaseConnection, type Dialect, type Statement, standardOnConflict } from "../dialect.js";
 import { detailsOf, type FailureReason } from "../failure.js";
 import { PrismaClient } from "../generated/sqlite/client.js";
 import { badUrl } from "../url.js";
@@ -53,7 +53,7 @@ function eventLoopYielder(): () => Promise<void> | undefined {
 
 const openSafely = isMainThread ? openFile : openFileInChildProcess;
 
-function connect(path: string, memory: SqliteFile | undefined): Connection {
+function connect(path: string, memory: SqliteFile | undefined): DatabaseConnection {
   const file = memory ?? openSafely(path);
   let destroyed = false;
   let retry: NodeJS.Timeout | undefined;

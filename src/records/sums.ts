@@ -35,10 +35,14 @@ export function shardOf(kind: SumKind, source: string): string {
 export const shardsOf = (kind: SumKind) => Array.from({ length: SHARDS }, (_, index) => `${kind}/${index}`);
 
 export function forEachLine(body: string, visit: (source: string, key: string, histogram: string) => void): void {
-  for (let start = 0, end = 0; start < body.length; start = end + 1) {
-    end = body.indexOf("\n", start);
-    const [first, last] = [body.indexOf("\t", start), body.lastIndexOf("\t", end)];
-    visit(body.slice(start, first), body.slice(first + 1, last), body.slice(last + 1, end));
+  let key = "\n";
+  for (let start = 0, end = body.indexOf("\n"); end >= 0; start = end + 1, end = body.indexOf("\n", start)) {
+    const keyAt = body.indexOf("\t", start) + 1;
+    // The lines of one key follow each other, and a string that is used again is far quicker to look up.
+    if (body[keyAt + key.length] !== "\t" || !body.startsWith(key, keyAt)) {
+      key = body.slice(keyAt, body.lastIndexOf("\t", end));
+    }
+    visit(body.slice(start, keyAt - 1), key, body.slice(keyAt + key.length + 1, end));
   }
 }
 

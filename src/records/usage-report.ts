@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Database } from "../store/database.js";
-import { readDailyCounts } from "../store/ledger.js";
-import { readOldSummaries } from "../store/sums.js";
+import { readDailyCounts, readOldSummaries } from "../store/sums.js";
 import { type GroupQuery, Groups, Money, nameFilters, pacer } from "./grouping.js";
 import type { LatencyPercentiles } from "./histogram.js";
 import { dayName, dayNumber } from "./periods.js";

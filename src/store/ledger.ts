@@ -147,24 +147,3 @@ export async function findCalls(session: Session, step: SearchStep, limit: numbe
     durationMs: Number(ms),
   }));
 }
-
-/** One day's counters of one scope: of one name, or of each. */
-export async function readDailyCounts(session: Session, days: readonly string[], scope: string, name?: string) {
-  const { dialect } = session;
-  const prefixes = days.map((day) => `${day}/${scope}`);
-  const ranges = prefixes.map((prefix) => sql`(id > ${`${prefix}/`} AND id < ${`${prefix}0`})`);
-  // One text crosses the drivers several times faster than its values do one by one.
-  const [[text] = []] = await session.query(sql`
-    SELECT ${raw(dialect.joinText("concat_ws('\t', id, used, adjusted, '\n')"))} FROM ${dialect.table("counter")}
-    WHERE ${name === undefined ? join(ranges, " OR ") : sql`id ${dialect.oneOf(prefixes.map((prefix) => `${prefix}/${name}`))}`}`);
-  return (text ? String(text).split("\n ") : []).map((row) => {
-    const [id = "", used, adjusted] = row.split("\t");
-    return {
-      id,
-      day: id.slice(0, 10),
-      name: id.slice(scope.length + 12),
-      used: Number(used),
-      adjusted: Number(adjusted),
-    };
-  });
-}

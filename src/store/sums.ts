@@ -1,6 +1,6 @@
 // The sums are text in rows of `verimux_sums`. The id is `<shard>/<period>`, or `<shard>/new/<batch>` until a batch's
 // sums are merged into their periods. All of it is SQL, for the benchmarks of calls and of reports.
-import { empty, join, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
 
@@ -40,7 +40,7 @@ export async function mergeSums(
   split: (unmerged: string[]) => Map<string, (stored: string) => string>,
 ): Promise<void> {
   const { dialect } = session;
-  const read = async (where: unknown) => {
+  const read = async (where: Sql) => {
     const rows = await session.query(sql`
       SELECT id, body FROM ${dialect.table("sums")} ${dialect.byPrimaryKey} WHERE ${where}`);
     return new Map(rows.map(([id, body]) => [String(id), String(body)]));
@@ -59,37 +59,53 @@ export async function mergeSums(
     WHERE id ${dialect.oneOf([...unmerged.keys()])}`);
 }
 
-/** The sums of attempts that schema version 1 stored, and that a 0.1.0 process still stores. */
-export interface OldSummary {
-  day: string;
-  source: string;
-  provider: string;
-  price: string;
-  calls: number;
-  billed: number;
-  maybeBilled: number;
-  failures: number;
-  latency: string;
+/** Reads rows as one text, which crosses the drivers several times faster than their values do one by one. */
+async function readAsText<Row>(session: Session, columns: string[], from: Sql, toRow: (next: () => string) => Row) {
+  const row = `concat(${columns.map((column) => `'\t', ${column}`).join(", ")}, '\t')`;
+  const [[text] = []] = await session.query(sql`SELECT ${raw(session.dialect.joinText(row))} FROM ${from}`);
+  // Between two rows is a space, which is passed over like the ends.
+  const values = String(text ?? "").split("\t");
+  const rows: Row[] = [];
+  let at = 1;
+  const next = () => values[at++] as string;
+  for (; at < values.length; at++) rows.push(toRow(next));
+  return rows;
 }
 
-/** Some days of `verimux_summary`: of one source, of each (`undefined`), or over all of them (the empty name). */
-export async function readOldSummaries(
-  session: Session,
-  days: readonly string[],
-  source: string | undefined,
-): Promise<OldSummary[]> {
-  const { dialect } = session;
+/**
+ * Some days of the sums that 0.1.0 stored, and still stores during a deploy: those of one source, of each
+ * (`undefined`), or over all of them (the empty name).
+ */
+export function readOldSummaries(session: Session, days: readonly string[], source: string | undefined) {
   const starts = days.map((day) => (source === undefined ? day : `${day}\t${source}`));
   const ranges = starts.map((start) => sql`(id >= ${`${start}\t`} AND id < ${`${start}\n`})`);
-  // One text crosses the drivers several times faster than its values do one by one.
-  const line = "concat_ws('\t', id, calls, billed, maybe_billed, failures, latency, '\n')";
-  const [[text] = []] = await session.query(sql`
-    SELECT ${raw(dialect.joinText(line))} FROM ${dialect.table("summary")}
-    WHERE (${join(ranges, " OR ")}) ${source === undefined ? sql`AND source <> ''` : empty}`);
-  return (text ? String(text).split("\n ") : []).map((row) => {
-    const [day = "", source = "", provider = "", price = "", calls, billed, maybe, failures, latency = ""] =
-      row.split("\t");
-    const counts = { calls: Number(calls), billed: Number(billed), maybeBilled: Number(maybe) };
-    return { day, source, provider, price, ...counts, failures: Number(failures), latency };
+  const from = sql`${session.dialect.table("summary")}
+    WHERE (${join(ranges, " OR ")}) ${source === undefined ? sql`AND source <> ''` : empty}`;
+  const columns = ["day", "source", "provider", "price", "calls", "billed", "maybe_billed", "failures", "latency"];
+  return readAsText(session, columns, from, (next) => ({
+    day: next(),
+    source: next(),
+    provider: next(),
+    price: next(),
+    calls: Number(next()),
+    billed: Number(next()),
+    maybeBilled: Number(next()),
+    failures: Number(next()),
+    latency: next(),
+  }));
+}
+
+/** Some days' counters of one scope: of one name, or of each. */
+export function readDailyCounts(session: Session, days: readonly string[], scope: string, name: string | undefined) {
+  const { dialect } = session;
+  const prefixes = days.map((day) => `${day}/${scope}`);
+  const ranges = prefixes.map((prefix) => sql`(id > ${`${prefix}/`} AND id < ${`${prefix}0`})`);
+  const ids = prefixes.map((prefix) => `${prefix}/${name}`);
+  const from = sql`${dialect.table("counter")}
+    WHERE ${name === undefined ? join(ranges, " OR ") : sql`id ${dialect.oneOf(ids)}`}`;
+  return readAsText(session, ["id", "used", "adjusted"], from, (next) => {
+    const id = next();
+    const [day, name] = [id.slice(0, 10), id.slice(scope.length + 12)];
+    return { id, day, name, used: Number(next()), adjusted: Number(next()) };
   });
 }

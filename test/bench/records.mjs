@@ -10,7 +10,17 @@ import { lineOf, shardOf, splitByPeriod } from "../../dist/records/sums.js";
 import { Database } from "../../dist/store/database.js";
 import { appendSums, mergeSums } from "../../dist/store/sums.js";
 import { runSql } from "../support/sql.mjs";
-import { DATABASES, elapsedMs, figure, LABELS, median, printTable, SILENT, scoped, scratchDatabase } from "./support.mjs";
+import {
+  DATABASES,
+  elapsedMs,
+  figure,
+  LABELS,
+  median,
+  printTable,
+  SILENT,
+  scoped,
+  scratchDatabase,
+} from "./support.mjs";
 
 const ROWS = Number(process.env.RECORDS ?? 5_000_000);
 const [SOURCES, DAYS, DAY, HOUR] = [10_000, 30, 86_400_000, 3_600_000];
@@ -113,6 +123,8 @@ async function recordingCost(database, sourceCount, withSubject) {
   const sources = Array.from({ length: sourceCount }, (_, index) => ({ name: `s${index}`, fields: { timeZone } }));
   const subjects = Array.from({ length: withSubject ? CALLS : 0 }, (_, index) => hashed(`user-${index}`));
   const product = { name: "id_2" };
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  delays.enable();
   const before = process.cpuUsage();
   for (let index = 0; index < CALLS; index++) {
     const [at, provider, ms] = [NOW, "ABBBCC"[index % 6], durationMs()];
@@ -121,11 +133,12 @@ async function recordingCost(database, sourceCount, withSubject) {
     const attempt = { provider, result: "ok", billed: "yes", durationMs: ms };
     records.addAttempt(call, { attempt, at, timeZone, price: "0.25", sent: true, purpose: "answer" });
     records.addCall(call, { result: "ok", outcome: "match", provider, cached: false, durationMs: ms });
-    if (index % 2000 === 1999) await records.flush();
+    if (index % 1000 === 999) await records.flush();
   }
   await records.drain();
   const { user, system } = process.cpuUsage(before);
-  return figure((user + system) / CALLS);
+  delays.disable();
+  return `${figure((user + system) / CALLS)} / ${figure(delays.max / 1e6)}`;
 }
 
 async function measure(kind, defer) {

@@ -100,8 +100,8 @@ export async function readCallReport(database: Database, query: GroupQuery<CallD
 
 const splitPrices = (prices: string) => prices.split(" ");
 
-export async function readAgreement(database: Database, query: Omit<GroupQuery<never>, "by">) {
-  const groups = new Groups({ ...query, by: ["provider", "other", "product"] }, () => ({ same: 0, different: 0 }));
+export async function readAgreement(database: Database, query: GroupQuery<"provider" | "other" | "product">) {
+  const groups = new Groups(query, () => ({ same: 0, different: 0 }));
   await groups.read(database, "comparisons", (total, { same }, count) => {
     total[same ? "same" : "different"] += count;
   });

@@ -42,14 +42,14 @@ export class Money {
 const nameFilter = line(128).min(1).optional();
 export const nameFilters = { source: nameFilter, provider: nameFilter, product: nameFilter };
 
-export interface GroupQuery<Dimension extends string> extends ReportSpan {
+export type GroupQuery<Dimension extends string> = ReportSpan & {
   by: readonly Dimension[];
   source?: string;
   provider?: string;
   product?: string;
-}
+};
 
-type Values = Partial<Record<string, string>>;
+type KeyValues = Partial<Record<string, string>>;
 
 /** One total, and one histogram, for each value of the dimensions in `by`. */
 export class Groups<Dimension extends string, Total> {
@@ -68,7 +68,7 @@ export class Groups<Dimension extends string, Total> {
   }
 
   /** From a source to the group of these values; nothing if the query leaves them out. */
-  finder(values: Values) {
+  finder(values: KeyValues) {
     const { by, provider, product } = this.#query;
     if (values.provider !== (provider ?? values.provider) || values.product !== (product ?? values.product)) return;
     const idOf = (source: string) => by.map((name) => (name === "source" ? source : values[name])).join("\t");
@@ -141,23 +141,25 @@ export class Groups<Dimension extends string, Total> {
 
   /** The longest periods that can answer the query, and how many shards of them one short statement can read. */
   #plan() {
-    const { from, to, hours } = this.#query;
-    const [first, last] = [dayNumber(from), dayNumber(to)];
+    const query = this.#query;
     const shardsAtOnce = (periods: number) => Math.min(8, Math.ceil(64 / periods));
-    if (hours || this.#has("hour")) {
-      // Across the time zones, a day starts up to 14 hours before UTC's and ends up to 12 hours after it.
-      const [start, end] = hours ?? [first * 24 - 14, last * 24 + 36];
-      return { periods: [[hourPeriod(start), hourPeriod(end)] as const], shardsAtOnce: shardsAtOnce(end - start + 1) };
-    }
+    const ofHours = (first: number, last: number) => ({
+      periods: [[hourPeriod(first), hourPeriod(last)] as const],
+      shardsAtOnce: shardsAtOnce(last - first + 1),
+    });
+    if ("hours" in query) return ofHours(...query.hours);
+    const [first, last] = [dayNumber(query.from), dayNumber(query.to)];
+    // Across the time zones, a day starts up to 14 hours before UTC's and ends up to 12 hours after it.
+    if (this.#has("hour")) return ofHours(first * 24 - 14, last * 24 + 36);
     const days = last - first + 1;
     if (this.#has("day")) return { periods: periodsOfDays(first, last, [1]), shardsAtOnce: shardsAtOnce(days) };
     return { periods: periodsOfDays(first, last), shardsAtOnce: shardsAtOnce(days / 4) };
   }
 
   /** Unmerged sums are of any time. Those of several days have no day, and were chosen by their period. */
-  #isInSpan({ day, hour }: Values): boolean {
-    const { from, to, hours } = this.#query;
-    if (hours) return Number(hour) >= hours[0] && Number(hour) <= hours[1];
-    return !day || (day >= from && day <= to);
+  #isInSpan({ day, hour }: KeyValues): boolean {
+    const query = this.#query;
+    if ("hours" in query) return Number(hour) >= query.hours[0] && Number(hour) <= query.hours[1];
+    return !day || (day >= query.from && day <= query.to);
   }
 }

@@ -4,7 +4,7 @@ import { DEFAULTS } from "../fields/rows.js";
 import { dayAt } from "../limits/calendar.js";
 import type { Database } from "../store/database.js";
 import { DAY_MS } from "../time.js";
-import { parseConfig } from "../validate.js";
+import { invalid, parseConfig } from "../validate.js";
 import {
   type AgreementOptions,
   type AgreementRow,
@@ -99,6 +99,9 @@ export function createQueries({ database, config, now, hashSubject, flushCounts,
         from: typeof from === "string" ? dayIn(from, zone()).start : from,
         to: typeof to === "string" ? dayIn(to, zone()).end : to,
       };
+      if ((filter.from ?? Number.NEGATIVE_INFINITY) >= (filter.to ?? Number.POSITIVE_INFINITY)) {
+        throw invalid("INVALID_CONFIG", "options of calls.list", [{ field: "from", message: "is not before `to`" }]);
+      }
       await flush();
       return searchCalls(database, { ...query, ...filter });
     },
@@ -114,7 +117,7 @@ export function createQueries({ database, config, now, hashSubject, flushCounts,
       const query = parseConfig(agreementOptions, options, "report options");
       const span = spanOf(query, today("source"), now());
       await flush();
-      return readAgreement(database, { ...query, ...span });
+      return readAgreement(database, { ...query, ...span, by: ["provider", "other", "product"] });
     },
   };
   return { usage, calls };

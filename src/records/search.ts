@@ -6,9 +6,18 @@ import { paging } from "../config/table.js";
 import type { Attempt, AttemptResult, Billed, ErrorCode } from "../errors.js";
 import { byKey } from "../store/bulk.js";
 import type { Database } from "../store/database.js";
-import { attemptsOf, findAttempts, findCalls, keyAfter, type SearchStep } from "../store/ledger.js";
+import {
+  attemptsOf,
+  findAttempts,
+  findCalls,
+  keyAfter,
+  type RecordTable,
+  type SearchStep,
+  storedOrders,
+} from "../store/ledger.js";
 import type { Session } from "../store/session.js";
-import { nameFilters, pacer } from "./grouping.js";
+import { Groups, nameFilters, pacer } from "./grouping.js";
+import { HOUR_MS, hourNumber } from "./periods.js";
 import { orderAt, orderOf, timeOf } from "./request-id.js";
 import { dayOrInstant } from "./span.js";
 import { entryOf } from "./sums.js";
@@ -100,7 +109,7 @@ export const callListOptions = z
 const PAGE_ROWS = 500;
 const STEP_ROWS = { first: 1000, local: 8000, remote: 256_000 };
 
-/** `find` reads one page of a step, after the row `last`. `keyOf` gives a row's value of the step's key. */
+/** `find` reads one page of a step, after the row `last`. `nextHigh` says where to go on after a full page. */
 async function search<Row>(
   database: Database,
   whole: SearchStep,
@@ -140,6 +149,8 @@ export async function searchLedger(database: Database, query: z.infer<typeof led
 
 /** The subject is its HMAC, and `from` and `to` are instants. */
 type CallQuery = Omit<z.infer<typeof callListOptions>, "from" | "to"> & { from?: number; to?: number };
+type OrderRange = { low: number; high: number };
+type StoredCall = Awaited<ReturnType<typeof findCalls>>[number];
 
 export async function searchCalls(database: Database, query: CallQuery): Promise<CallRecord[]> {
   const { limit, before, requestId, subject, from, to, result, ...others } = query;
@@ -147,25 +158,56 @@ export async function searchCalls(database: Database, query: CallQuery): Promise
   const only = requestId === undefined ? undefined : (orderOf(requestId) ?? -1);
   const highs = [only, before && orderOf(before), to === undefined ? undefined : orderAt(to) - 1];
   const whole = {
-    key: "call_order",
     low: Math.max(only ?? 0, orderAt(from ?? 0), 0),
     high: Math.min(Number.MAX_SAFE_INTEGER, ...highs.filter((high) => typeof high === "number")),
-    indexed: { subject },
-    filter: { ...others, request_id: requestId, call_result: result },
-  } as const;
-  type Found = Awaited<ReturnType<typeof findCalls>>[number];
-  const inTable = (table: SearchStep["table"], low: number) =>
-    search<Found>(
-      database,
-      { ...whole, table, low },
-      limit,
-      (session, step, page, last) => findCalls(session, step, page, last?.requestId ?? before),
-      ({ order }) => order,
-    );
-  const apart = await inTable("call", whole.low);
-  const inLedger = await inTable("ledger", apart[limit - 1]?.order ?? whole.low);
-  const calls = [...apart, ...inLedger].sort((a, b) => byKey(b.requestId, a.requestId)).slice(0, limit);
+  };
+  const filter = { ...others, request_id: requestId, call_result: result };
+  const mustWalk = !requestId && !subject && Object.values(filter).some((value) => value !== undefined);
 
+  const calls: StoredCall[] = [];
+  for await (const { low, high } of mustWalk ? hoursWithMatches(database, query, whole) : [whole]) {
+    const left = limit - calls.length;
+    const inTable = (table: RecordTable, low: number) =>
+      search<StoredCall>(
+        database,
+        { table, key: "call_order", low, high, indexed: { subject }, filter },
+        left,
+        (session, step, page, last) => findCalls(session, step, page, last?.requestId ?? before),
+        ({ order }) => order,
+      );
+    const apart = await inTable("call", low);
+    const inLedger = await inTable("ledger", apart[left - 1]?.order ?? low);
+    calls.push(...[...apart, ...inLedger].sort((a, b) => byKey(b.requestId, a.requestId)).slice(0, left));
+    if (calls.length === limit) break;
+  }
+  return withAttempts(database, calls);
+}
+
+/** The runs of hours in which the sums have a call that matches, newest first. No other hour's rows need be read. */
+async function* hoursWithMatches(database: Database, query: CallQuery, whole: OrderRange): AsyncIterable<OrderRange> {
+  const { source, provider, product, result, outcome } = query;
+  const stored = await database.read(storedOrders);
+  const first = hourNumber(timeOf(Math.max(whole.low, stored.low)));
+  let last = hourNumber(timeOf(Math.min(whole.high, stored.high)));
+  for (let length = 24; last >= first; last -= length, length *= 2) {
+    const hours = [Math.max(first, last - length + 1), last] as const;
+    const groups = new Groups({ hours, by: ["hour"], source, provider, product }, () => ({ hour: 0 }));
+    await groups.read(database, "calls", (total, key) => {
+      if (key.result === (result ?? key.result) && key.outcome === (outcome ?? key.outcome))
+        total.hour = Number(key.hour);
+    });
+    const runs: OrderRange[] = [];
+    for (const { hour } of await groups.rows((total) => total)) {
+      if (hour === 0) continue;
+      const [low, high] = [orderAt(hour * HOUR_MS), orderAt((hour + 1) * HOUR_MS) - 1];
+      if (runs[0]?.high === low - 1) runs[0].high = high;
+      else runs.unshift({ low, high });
+    }
+    yield* runs.map(({ low, high }) => ({ low: Math.max(low, whole.low), high: Math.min(high, whole.high) }));
+  }
+}
+
+async function withAttempts(database: Database, calls: StoredCall[]): Promise<CallRecord[]> {
   const attempts = new Map<string, Attempt[]>();
   const pace = pacer();
   for (let start = 0; start < calls.length; start += PAGE_ROWS) {

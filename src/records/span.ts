@@ -19,12 +19,10 @@ export const dayOrInstant = z.union(
   "must be a date such as 2027-01-31, a time such as 2027-01-31T08:00:00+08:00, or a Date",
 );
 
-/** What a report covers: the first and last day, or if they are given the first and last hour. */
-export interface ReportSpan {
-  from: string;
-  to: string;
-  hours?: readonly [first: number, last: number];
-}
+/** The first and last day. */
+export type DaySpan = { from: string; to: string };
+/** What a report covers: days, or the first and last hour. */
+export type ReportSpan = DaySpan | { hours: readonly [first: number, last: number] };
 
 const badSpan = (message: string) => invalid("INVALID_CONFIG", "report options", [{ field: "from", message }]);
 
@@ -36,10 +34,10 @@ export function spanOf({ from, to }: { from?: string | number; to?: string | num
   const start = from ?? end - DEFAULT_DAYS * DAY_MS;
   if (start >= end) throw badSpan(`is not before ${new Date(end).toISOString()}`);
   if (end - start > MAX_DAYS * DAY_MS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);
-  return { from: today, to: today, hours: [hourNumber(start), hourNumber(end - 1)] } satisfies ReportSpan;
+  return { hours: [hourNumber(start), hourNumber(end - 1)] as const };
 }
 
-export function daysOf(given: string | undefined, to: string): ReportSpan {
+export function daysOf(given: string | undefined, to: string): DaySpan {
   const from = given ?? dayName(dayNumber(to) - DEFAULT_DAYS + 1);
   if (from > to) throw badSpan(`is after ${to}`);
   if (dayNumber(to) - dayNumber(from) >= MAX_DAYS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);

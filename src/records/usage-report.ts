@@ -1,10 +1,11 @@
 import { z } from "zod";
+import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
 import { readDailyCounts, readOldSummaries } from "../store/sums.js";
 import { type GroupQuery, Groups, Money, nameFilters, pacer } from "./grouping.js";
 import type { LatencyPercentiles } from "./histogram.js";
 import { dayName, dayNumber } from "./periods.js";
-import { calendarDate } from "./span.js";
+import { calendarDate, type DaySpan } from "./span.js";
 import { entryOf } from "./sums.js";
 
 const DIMENSIONS = ["day", "source", "provider", "product"] as const;
@@ -78,10 +79,11 @@ class UsageTotal {
   }
 }
 
+type UsageQuery = GroupQuery<UsageDimension> & DaySpan;
 type UsageGroups = Groups<UsageDimension, UsageTotal>;
 
 /** Calls `read` with the query's days: a day at a time if it reads every source, which keeps each statement short. */
-async function forDays({ from, to }: GroupQuery<string>, ofEverySource: boolean, read: (days: string[]) => unknown) {
+async function forDays({ from, to }: DaySpan, ofEverySource: boolean, read: (days: string[]) => unknown) {
   const first = dayNumber(from);
   const days = Array.from({ length: dayNumber(to) - first + 1 }, (_, index) => dayName(first + index));
   const pace = pacer();
@@ -91,7 +93,7 @@ async function forDays({ from, to }: GroupQuery<string>, ofEverySource: boolean,
   }
 }
 
-function addOldSummaries(database: Database, query: GroupQuery<UsageDimension>, groups: UsageGroups) {
+function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGroups) {
   return forDays(query, groups.source === undefined, async (days) => {
     const pace = pacer();
     for (const sums of await database.read((session) => readOldSummaries(session, days, groups.source))) {
@@ -107,7 +109,7 @@ function addOldSummaries(database: Database, query: GroupQuery<UsageDimension>, 
   });
 }
 
-function addCounters(database: Database, query: GroupQuery<UsageDimension>, groups: UsageGroups, scope: CountedScope) {
+function addCounters(database: Database, query: UsageQuery, groups: UsageGroups, scope: Scope) {
   return forDays(query, groups.source === undefined, async (days) => {
     const counts = await database.read((session) => readDailyCounts(session, days, scope, query[scope]));
     const finders = new Map<string, ReturnType<UsageGroups["finder"]>>();
@@ -125,16 +127,14 @@ function addCounters(database: Database, query: GroupQuery<UsageDimension>, grou
   });
 }
 
-type CountedScope = "source" | "provider";
-
 /** The counters that a row can be compared with. None counts a source's calls to one provider, or of one product. */
-function scopeOf(query: GroupQuery<UsageDimension>): CountedScope | undefined {
+function scopeOf(query: UsageQuery): Scope | undefined {
   const isAbout = (name: Exclude<UsageDimension, "day">) => query.by.includes(name) || query[name] !== undefined;
   if (isAbout("product") || (isAbout("source") && isAbout("provider"))) return undefined;
   return isAbout("source") ? "source" : "provider";
 }
 
-export async function readUsageReport(database: Database, query: GroupQuery<UsageDimension>): Promise<ReportRow[]> {
+export async function readUsageReport(database: Database, query: UsageQuery): Promise<ReportRow[]> {
   const groups: UsageGroups = new Groups(query, () => new UsageTotal());
   await groups.read(database, "attempts", (total, { failed, billed, price }, count) => {
     total.calls += count;

@@ -33,6 +33,7 @@ export class RecordWriter {
   readonly #closed: ClosedBatch[] = [];
   #open: RecordBatch | undefined;
   #batches = 0;
+  #lastTried = 0;
 
   constructor(database: Database, now: () => number, logger: Logger) {
     this.#database = database;
@@ -88,16 +89,12 @@ export class RecordWriter {
   async #writeAll(): Promise<void> {
     const last = this.#batches;
     const atOnce = this.#database.dialect.remote ? BATCHES_FOR_A_SERVER : 1;
-    let isRetry = this.#failures.failing;
     while ((this.#closed[0] ?? this.#open ?? { number: last + 1 }).number <= last) {
       // Through an outage the open batch stays open, so that retries do not pile up small ones.
       if (this.#closed.length === 0) this.#closeBatch();
       const batches = this.#closed.slice(0, atOnce);
-      await this.#database.write((session) => this.#store(session, batches, isRetry), {
-        ...WRITING,
-        background: isRetry,
-      });
-      isRetry = false;
+      const background = this.#failures.failing;
+      await this.#database.write((session) => this.#store(session, batches), { ...WRITING, background });
       this.#closed.splice(0, batches.length);
       for (const batch of batches) await this.#stored(batch);
       if (this.#closed.length > 0) await nextTurn();
@@ -105,10 +102,12 @@ export class RecordWriter {
   }
 
   /** A server's commit can succeed while its reply is lost. The receipt tells a retry what is already there. */
-  async #store(session: Session, given: ClosedBatch[], isRetry: boolean): Promise<void> {
+  async #store(session: Session, given: ClosedBatch[]): Promise<void> {
     let batches = given;
     if (session.dialect.remote) {
       const at = Math.floor(this.#now());
+      const isRetry = given.some(({ number }) => number <= this.#lastTried);
+      this.#lastTried = given.at(-1)?.number ?? 0;
       const stored = isRetry ? await lockReceipt(session, this.#id, at) : 0;
       batches = given.filter(({ number }) => number > stored);
       await writeReceipt(session, this.#id, at, batches.at(-1)?.number ?? stored);

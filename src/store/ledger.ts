@@ -91,6 +91,18 @@ export async function keyAfter(session: Session, step: SearchStep, rows: number)
   return row && Number(row[0]);
 }
 
+/** The lowest and highest order of all calls that have a row. With none, `low` is above `high`. */
+export async function storedOrders(session: Session): Promise<{ low: number; high: number }> {
+  const ends = ["ledger", "call"].flatMap((name) =>
+    ["min", "max"].map(
+      (end) => sql`(SELECT ${raw(end)}(call_order) FROM ${session.dialect.table(name)} WHERE call_order IS NOT NULL)`,
+    ),
+  );
+  const [row = []] = await session.query(sql`SELECT ${join(ends)}`);
+  const orders = row.filter((order) => order !== null).map(Number);
+  return { low: Math.min(...orders), high: Math.max(...orders) };
+}
+
 const textOf = (value: unknown) => (value === null ? null : String(value));
 
 async function selectAttempts(session: Session, rest: Sql) {

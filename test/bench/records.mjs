@@ -29,6 +29,7 @@ const SECRET = "the secret of the benchmark";
 const START = Date.parse("2027-01-01T00:00+08:00");
 const NOW = START + DAYS * DAY - 1;
 const STEP_MS = Math.floor((DAYS * DAY) / ROWS);
+const RARE_ROW = Math.floor(ROWS / 10);
 const hashed = (subject) => new Hasher(SECRET).sharedHash("subject", subject, "INVALID_CONFIG");
 const dayOf = (time) => new Date(time + 8 * HOUR).toISOString().slice(0, 10);
 const durationMs = () => 60 + 300 * Math.random() ** 3;
@@ -54,11 +55,11 @@ async function fillRows(kind, url) {
     SELECT concat('2027-01-', substr(concat('', 101 + n % ${DAYS}), 2), '/source/s', (n - n % ${DAYS}) ${kind === "mysql" ? "DIV" : "/"} ${DAYS}), 16
     FROM ${NUMBERS[kind](DAYS * SOURCES)}`,
   );
-  const requestId = newRequestId(START + Math.floor(ROWS / 10) * STEP_MS);
+  const requestId = newRequestId(START + RARE_ROW * STEP_MS);
   await runSql(
     url,
     `UPDATE verimux_ledger SET request_id = '${requestId}', subject = '${hashed("user-42")}', outcome = 'not_found'
-    WHERE call_order = ${orderAt(START + Math.floor(ROWS / 10) * STEP_MS)};
+    WHERE call_order = ${orderAt(START + RARE_ROW * STEP_MS)};
     ${kind === "mysql" ? "ANALYZE TABLE" : "ANALYZE"} verimux_ledger`,
   );
   return requestId;
@@ -85,6 +86,14 @@ async function fillSums(database) {
         }
       }
     }
+    // The searches that are timed skip hours by the sums, which must have those rows.
+    const add = (n, outcome) => {
+      const time = START + n * STEP_MS;
+      const key = `${dayOf(time)}\t${Math.floor(time / HOUR)}\tA\tid_2\t1\tok\t${outcome}\t\t0.25`;
+      lines.calls.push(lineOf(names[0] && "s7", key, "55:1"));
+    };
+    if (names[0] === "") add(RARE_ROW, "not_found");
+    if (names.includes("s7")) for (let n = 7; n < ROWS; n += SOURCES) add(n, "match");
     for (const [kind, body] of Object.entries(lines)) {
       const shard = shardOf(kind, names[0]);
       await database.write(async (session) => {

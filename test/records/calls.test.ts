@@ -9,6 +9,7 @@ import { eventually, failure, openVerifier, outcomes, PERSON, setUp, stub } from
 const SECRET = "a secret that is long enough for the tests";
 /** 12:30 in Shanghai. */
 const NOON = Date.parse("2027-01-04T04:30:00Z");
+const CARD = "4111111111111111";
 const HOUR = 3_600_000;
 
 const down = () => {
@@ -156,6 +157,25 @@ describe.each(DATABASES)("call records on %s", (kind) => {
     expect(await report({ from: new Date(clock.now - HOUR / 2), by: [] })).toMatchObject([{ calls: 3 }]);
   });
 
+  it("find what is rare over many days, a page at a time", async () => {
+    const { verifier, verify, clock, A } = await withClock(kind, { providers: { A: stub() } });
+    const rare = [];
+    for (const hours of [0, 1, 2, 24, 25, 700, 1403, 1428, 1475, 1476, 1499, 1500]) {
+      for (const outcome of hours % 700 ? ["not_found", "match", "not_found"] : ["match"]) {
+        clock.now = NOON + hours * HOUR;
+        A.answer = () => ({ outcome });
+        const { requestId } = await verify();
+        if (outcome === "not_found") rare.unshift(requestId);
+      }
+    }
+    const found = async (filter) => idsOf(await verifier.calls.list({ outcome: "not_found", ...filter }));
+    expect(await found()).toEqual(rare);
+    expect(await found({ source: "shop", limit: 7, before: rare[2] })).toEqual(rare.slice(3, 10));
+    expect(await found({ from: new Date(NOON + HOUR + 1), to: new Date(NOON + 25 * HOUR) })).toEqual(
+      rare.slice(-6, -2),
+    );
+  });
+
   it("count a flood of refused calls exactly, in few rows", async () => {
     const { database, verifier, verify, clock } = await withClock(kind, { source: { open: false } });
     for (const _ of [1, 2, 3]) {
@@ -199,13 +219,15 @@ describe.each(DATABASES)("call records on %s", (kind) => {
   });
 
   it("hold nothing personal", async () => {
-    const { database, verifier, A, B } = await withClock(kind, { source: { cacheSeconds: 60 } });
+    const products = ["id_2", "card_4"];
+    const providers = { A: { ...stub(), products }, B: { ...stub(), products } };
+    const { database, verifier, A, B } = await withClock(kind, { providers, source: { cacheSeconds: 60 } });
     const subject = "customer-zhang@example.com";
-    const input = { source: "shop", ...PERSON, mobile: "13800138000" };
+    const input = { source: "shop", product: "card_4", ...PERSON, mobile: "13800138000", cardNumber: CARD };
     await verifier.verify(input, { subject });
     await verifier.verify(input, { subject });
     A.answer = B.answer = ({ idNumber }) => {
-      throw new ProviderError("rejected", { reference: idNumber, code: idNumber });
+      throw new ProviderError("unavailable", { reference: idNumber, code: idNumber });
     };
     await failure(verifier.verify({ source: "shop", ...PERSON }, { subject }));
     expect(await verifier.calls.list({ subject })).toHaveLength(3);
@@ -218,9 +240,9 @@ describe.each(DATABASES)("call records on %s", (kind) => {
       const folder = dirname(database.url.slice("file:".length));
       for (const file of readdirSync(folder)) stored += readFileSync(join(folder, file), "utf8");
     }
-    expect(stored).toContain("ALL_FAILED");
-    for (const personal of [PERSON.name, PERSON.idNumber, input.mobile, subject]) {
-      expect(stored).not.toContain(personal);
+    expect(stored.includes("ALL_FAILED")).toBe(true);
+    for (const personal of [PERSON.name, PERSON.idNumber, input.mobile, CARD, subject]) {
+      expect(stored.includes(personal), personal).toBe(false);
     }
   });
 });
@@ -230,6 +252,7 @@ it("refuses bad options, and a subject without a secret", async () => {
   const wrong = [
     [calls.list({ subject: "user-42" }), /secret/],
     [calls.list({ before: "7" }), /before: must be the requestId/],
+    [calls.list({ from: "2027-01-05", to: "2027-01-04" }), /from: is not before/],
     [calls.list({ limit: 10_001 }), /limit/],
     [calls.list({ from: "yesterday" }), /from: must be a date/],
     [calls.list({ to: new Date(Number.NaN) }), /to: must be a date/],

@@ -3,10 +3,11 @@ import { describe, expect, it } from "vitest";
 import { dayName, dayNumber, daysPeriod, periodsOfDays, RUNS_OF_DAYS } from "../../src/records/periods.js";
 import { newRequestId, orderOf, timeOf } from "../../src/records/request-id.js";
 import { shardOf, splitByPeriod } from "../../src/records/sums.js";
+import { lockRows } from "../../src/store/bulk.js";
 import { Database } from "../../src/store/database.js";
 import { mergeSums } from "../../src/store/sums.js";
 import { DATABASES } from "../support/databases.js";
-import { openVerifier, PERSON, setUp, stub } from "../support/verifier.js";
+import { eventually, openVerifier, PERSON, setUp, stub } from "../support/verifier.js";
 
 const DAY = 86_400_000;
 const FIRST = dayNumber("2027-01-01");
@@ -112,6 +113,24 @@ describe.each(DATABASES)("sums on %s", (kind) => {
     expect(Number(n)).toBeLessThanOrEqual(4 * (3 * 128 + 1));
     expect(await database.sql("SELECT id FROM verimux_sums WHERE id LIKE '%/d16/%'")).not.toEqual([]);
     expect(await database.sql("SELECT id FROM verimux_receipt")).toEqual([]);
+  });
+
+  it.runIf(kind !== "sqlite")("are stored while another process holds every row of them locked", async () => {
+    const { database, verifier, verify } = await setUp(kind, { jobs: false });
+    await verify();
+    await verifier.calls.list();
+    const store = await Database.from(database.url);
+    await store.write(
+      async (session) => {
+        const ids = (await database.sql("SELECT id FROM verimux_sums")).map(({ id }) => [id, ""]);
+        expect((await lockRows(session, "sums", { id: "text", body: "text" }, ids, "body")).size).toBeGreaterThan(3);
+        await verify();
+        await eventually(async () => expect(await database.sql("SELECT id FROM verimux_ledger")).toHaveLength(2));
+      },
+      { timeoutMs: 20_000, transactionIdleMs: 20_000 },
+    );
+    await store.close();
+    expect(await verifier.calls.report({ by: [] })).toMatchObject([{ calls: 2 }]);
   });
 
   it("are by product, tell no price from a cost of 0, and include what 0.1.0 stores meanwhile", async () => {

@@ -1,3 +1,4 @@
+import Big from "big.js";
 import { z } from "zod";
 import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
@@ -134,7 +135,7 @@ function scopeOf(query: UsageQuery): Scope | undefined {
   return isAbout("source") ? "source" : "provider";
 }
 
-export async function readUsageReport(database: Database, query: UsageQuery): Promise<ReportRow[]> {
+async function sumAttempts(database: Database, query: UsageQuery): Promise<UsageGroups> {
   const groups: UsageGroups = new Groups(query, () => new UsageTotal());
   await groups.read(database, "attempts", (total, { failed, billed, price }, count) => {
     total.calls += count;
@@ -142,6 +143,21 @@ export async function readUsageReport(database: Database, query: UsageQuery): Pr
     total.addBilled(billed, price, count);
   });
   await addOldSummaries(database, query, groups);
+  return groups;
+}
+
+/** What a row's stored attempts may have cost in a month such as `2027-01`, by the providers' days. */
+export async function readMonthCost(database: Database, scope: Scope, name: string, month: string): Promise<string> {
+  const from = `${month}-01`;
+  const nextMonth = dayName(dayNumber(from) + 31).slice(0, 7);
+  const to = dayName(dayNumber(`${nextMonth}-01`) - 1);
+  const groups = await sumAttempts(database, { from, to, by: [], [scope]: name });
+  const [row] = await groups.rows(({ cost, maybeCost }) => ({ spent: Big(String(cost)).plus(String(maybeCost)) }));
+  return row?.spent.toFixed() ?? "0";
+}
+
+export async function readUsageReport(database: Database, query: UsageQuery): Promise<ReportRow[]> {
+  const groups = await sumAttempts(database, query);
   // Counters are read last, so that they include every attempt in the sums.
   const scope = scopeOf(query);
   if (scope) await addCounters(database, query, groups, scope);

@@ -67,8 +67,7 @@ export class RecordWriter {
   }
 
   async drain(): Promise<void> {
-    do await this.flush();
-    while ((this.#open || this.#closed.length > 0) && this.#batcher.busy);
+    await this.#batcher.drain();
     if (this.#batches === 0 || this.#closed.length > 0 || !this.#database.dialect.remote) return;
     await this.#database.write((session) => deleteReceipt(session, this.#id), WRITING);
   }

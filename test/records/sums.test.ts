@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { dayName, dayNumber, daysPeriod, periodsOfDays, RUNS_OF_DAYS } from "../../src/records/periods.js";
 import { newRequestId, orderOf, timeOf } from "../../src/records/request-id.js";
 import { shardOf, splitByPeriod } from "../../src/records/sums.js";
+import { readMonthCost } from "../../src/records/usage-report.js";
 import { lockRows } from "../../src/store/bulk.js";
 import { Database } from "../../src/store/database.js";
 import { mergeSums } from "../../src/store/sums.js";
@@ -88,6 +89,8 @@ describe.each(DATABASES)("sums on %s", (kind) => {
     const shards = ["attempts", "calls"].flatMap((of) => ["", ...sources].map((source) => shardOf(of, source)));
     const merges = [...shards, ...shards].map((shard) => store.write((s) => mergeSums(s, shard, splitByPeriod)));
     await Promise.all([check(), ...merges]);
+    expect(await readMonthCost(store, "provider", "A", "2027-01")).toBe("12.4");
+    expect(await readMonthCost(store, "source", "shop", "2026-12")).toBe("0");
     await store.close();
     expect(await database.sql("SELECT id FROM verimux_sums WHERE id LIKE '%/new/%'")).toEqual([]);
     await check();

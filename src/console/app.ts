@@ -1,19 +1,9 @@
-import { readFile } from "node:fs/promises";
 import { type Context, Hono } from "hono";
-import { etag } from "hono/etag";
 import { type Admin, type ErrorCode, VerimuxError } from "../index.js";
 import { createApi } from "./api.js";
 import { byHook, byToken, type Env, fail, knownHosts, ownWrites, smallBodies, strictHeaders } from "./guards.js";
 import type { Authorize } from "./options.js";
-
-/** The built pages, whether this file runs from src/ or from dist/. */
-const BUILT = new URL("../../dist/console/web/", import.meta.url);
-const FILES = {
-  "/": ["index.html", "text/html"],
-  "/console.js": ["console.js", "text/javascript"],
-  "/console.css": ["console.css", "text/css"],
-  "/icon.svg": ["icon.svg", "image/svg+xml"],
-} as const;
+import { createPages, wholePath } from "./pages.js";
 
 const STATUSES: Partial<Record<ErrorCode, 404 | 409 | 503>> = {
   UNKNOWN_SOURCE: 404,
@@ -33,10 +23,6 @@ function answerError(error: Error, context: Context): Response {
   return fail(context, 500, { code: "INTERNAL", message: "The console failed. Its log says where." });
 }
 
-/** The path that the browser asked for, with any prefix that Express has stripped. */
-const wholePath = (request: Request, env: Env["Bindings"] | undefined) =>
-  env?.incoming?.originalUrl?.split("?")[0] ?? new URL(request.url).pathname;
-
 interface AppSettings {
   access: string | Authorize;
   basePath: string;
@@ -46,10 +32,10 @@ interface AppSettings {
 export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppSettings): Hono<Env> {
   const app = new Hono<Env>({
     getPath(request, options) {
-      if (!basePath) return new URL(request.url).pathname;
+      const path = basePath ? wholePath(request, options?.env) : new URL(request.url).pathname;
       // Nothing is served outside basePath, since the host may guard that path alone.
-      const path = wholePath(request, options?.env);
-      return `${path}/`.startsWith(`${basePath}/`) ? path.slice(basePath.length) || "/" : "/outside";
+      if (!`${path}/`.startsWith(`${basePath}/`)) return "/outside";
+      return path.slice(basePath.length).replace(/\/$/, "") || "/";
     },
   });
   app.use(strictHeaders, async (context, next) => {
@@ -62,18 +48,7 @@ export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppS
   else app.use(byHook(access));
   app.post("*", ownWrites(allowedHosts ?? []), smallBodies);
   app.route("/api", createApi(admin));
-
-  // The page's links are relative, so its own address must end with a slash.
-  app.get("/", async (context, next) => {
-    const path = wholePath(context.req.raw, context.env);
-    return path.endsWith("/") ? next() : context.redirect(`./${path.split("/").at(-1)}/`);
-  });
-  for (const [path, [file, type]] of Object.entries(FILES)) {
-    app.get(path, etag(), async (context) => {
-      const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "private, no-cache" };
-      return context.body(await readFile(new URL(file, BUILT)), 200, headers);
-    });
-  }
+  app.route("/", createPages());
 
   const message = "The console has nothing here. If it is mounted under a path, give that as basePath.";
   app.notFound((context) => fail(context, 404, { code: "NOT_FOUND", message }));

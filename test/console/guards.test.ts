@@ -101,7 +101,7 @@ describe("mounted", () => {
     const verifier = await verifierOf();
     const origin = await serve(createConsole(verifier, { token: TOKEN, basePath: "/api/运维/" }));
     const base = new URL(`${origin}/api/运维`).href;
-    expect(new URL((await send(base)).headers.location, base).href).toBe(`${base}/`);
+    expect(new URL(/ src="(.*?)"/.exec((await send(base)).text)[1], base).href).toBe(`${base}/console.js`);
     expect((await send(`${base}/`)).text).toContain("console.js");
     expect((await send(`${base}/api/overview`, { headers: { authorization: "" } })).status).toBe(401);
     expect((await send(`${base}/api/open`, { body: CLOSE })).json.open).toBe(false);
@@ -121,7 +121,7 @@ describe("mounted", () => {
       Object.assign(request, { user: "王工", originalUrl: request.url, url: request.url.slice("/ops".length) || "/" });
       handler(request, response, () => {});
     });
-    expect((await send(`${origin}/ops`)).headers.location).toBe("./ops/");
+    expect((await send(`${origin}/ops`)).text).toContain('src="./ops/console.js"');
     expect((await send(`${origin}/ops/`)).status).toBe(200);
     expect((await send(`${origin}/ops/api/open`, { body: CLOSE })).status).toBe(200);
     expect((await verifier.sources.history("shop"))[0]).toMatchObject({ by: "王工", after: { open: false } });

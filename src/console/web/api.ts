@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Failure, Wire } from "../protocol.js";
 import { type Params, queryOf } from "./route.js";
-import { notify, reload, state, update } from "./state.js";
+import { BASE, notify, reload, state, update } from "./state.js";
 import { t } from "./text.js";
 
 const REFRESH_MS = 15_000;
@@ -13,7 +13,7 @@ export type Answer<T> = { data: Wire<T>; problem?: undefined } | { data?: undefi
 async function request<T>(path: string, body?: object): Promise<Answer<T>> {
   const { token } = state;
   try {
-    const response = await fetch(`api/${path}`, {
+    const response = await fetch(`${BASE}api/${path}`, {
       method: body ? "POST" : "GET",
       headers: {
         ...(token && { authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}` }),

@@ -8,7 +8,7 @@ import { HistoryList } from "./pages/history.js";
 import { OverviewPage } from "./pages/overview.js";
 import { Banner, Button, Card, Heading } from "./parts.js";
 import { link, route, takeToken } from "./route.js";
-import { onUpdate, setLanguage, setToken, state, update } from "./state.js";
+import { BASE, onUpdate, setLanguage, setToken, state, update } from "./state.js";
 import { t } from "./text.js";
 
 const TABS = ["overview", "history", "alerts", "cluster"] as const;
@@ -75,7 +75,7 @@ function Console() {
       </Button>
       <header class="top">
         <span class="brand">
-          <img src="icon.svg" alt="" width="24" height="24" /> verimux
+          <img src={`${BASE}icon.svg`} alt="" width="24" height="24" /> verimux
         </span>
         <nav>
           {TABS.map((one) => (

@@ -21,8 +21,11 @@ interface State {
   notice: { text: string; bad?: boolean } | null;
 }
 
+/** Where the console is mounted, with the final slash that the page's own address may lack. */
+export const BASE = new URL(".", import.meta.url).pathname;
+
 // A host may mount several consoles on one site.
-const TOKEN_KEY = `verimux.token:${location.pathname}`;
+const TOKEN_KEY = `verimux.token:${BASE}`;
 const LANGUAGE_KEY = "verimux.language";
 
 export const state: State = {

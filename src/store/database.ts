@@ -39,6 +39,11 @@ export class Database {
     this.#pool = new Pool(dialect);
   }
 
+  /** Rises while a server answers, however slowly. Always 0 on SQLite. */
+  get bytesRead(): number {
+    return this.#pool.bytesRead;
+  }
+
   read<T>(work: Work<T>, options = FOREGROUND): Promise<T> {
     return this.#pool.use("general", work, options);
   }

@@ -43,6 +43,10 @@ export class Pool {
     this.#idle = [...this.#sessions];
   }
 
+  get bytesRead(): number {
+    return this.#sessions.reduce((sum, { bytesRead }) => sum + bytesRead, 0);
+  }
+
   /** `work` may be rolled back and run again, as after a deadlock, so it must have no effects outside the database. */
   async use<T>(kind: WorkKind, work: Work<T>, options: WorkOptions): Promise<T> {
     const session = this.#take(kind) ?? (await this.#wait(kind, options));

@@ -43,6 +43,7 @@ export class Session {
   #connection: DatabaseConnection | undefined;
   #adapter: SqlDriverAdapter | undefined;
   #models: Models | undefined;
+  #earlierBytesRead = 0;
   #options: WorkOptions = { timeoutMs: 0 };
   /** The driver's error for the last statement that failed. Prisma would hide it inside one of its own. */
   #driverError: unknown;
@@ -53,9 +54,14 @@ export class Session {
   constructor(dialect: Dialect, isWorking: (id: number) => Promise<boolean>) {
     this.dialect = dialect;
     this.#liveness = {
-      bytesRead: () => this.#connection?.socket?.bytesRead ?? 0,
+      bytesRead: () => this.bytesRead,
       isWorking: async () => this.#connection?.id !== undefined && isWorking(this.#connection.id),
     };
+  }
+
+  /** Over all of its connections, so that it never goes down. */
+  get bytesRead(): number {
+    return this.#earlierBytesRead + (this.#connection?.socket?.bytesRead ?? 0);
   }
 
   get connected(): boolean {
@@ -119,7 +125,7 @@ export class Session {
   /** Drops the connection, and with it any open transaction. The next piece of work makes a new one. */
   drop(): void {
     const connection = this.#connection;
-    this.#connection = this.#adapter = undefined;
+    this.#forgetConnection();
     this.#interrupt?.(dropped());
     connection?.destroy();
   }
@@ -128,9 +134,14 @@ export class Session {
   async close(): Promise<void> {
     const connection = this.#connection;
     if (!connection || !this.connected || this.#interrupt) return this.drop();
-    this.#connection = this.#adapter = undefined;
+    this.#forgetConnection();
     await atMost(GOODBYE_MS, connection.close());
     connection.destroy();
+  }
+
+  #forgetConnection(): void {
+    this.#earlierBytesRead = this.bytesRead;
+    this.#connection = this.#adapter = undefined;
   }
 
   #open(): SqlDriverAdapter {

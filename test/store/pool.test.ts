@@ -178,6 +178,19 @@ describeServers("the pool on %s", (kind) => {
     expect(await database.sql("SELECT id FROM verimux_counter")).toHaveLength(18);
   });
 
+  test("counts the bytes that it reads, which stand still in an outage", async () => {
+    const proxy = await startProxy((await freshDatabase(kind)).url);
+    const store = await openStore(proxy.url);
+    await store.read(databaseNow);
+    const { bytesRead } = store;
+    proxy.blackHole();
+    await failure(store.read(databaseNow, { timeoutMs: 20 }));
+    expect(store.bytesRead).toBe(bytesRead);
+    await proxy.heal();
+    await store.read(databaseNow);
+    expect(store.bytesRead).toBeGreaterThan(bytesRead);
+  });
+
   test("leaves no connection behind after many reconnections", async () => {
     const proxy = await startProxy((await freshDatabase(kind)).url);
     const store = await openStore(proxy.url);

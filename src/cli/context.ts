@@ -10,6 +10,7 @@ export interface Globals {
   database?: string;
   config?: string;
   json?: boolean;
+  language?: "en" | "zh";
 }
 
 export const CONFIG_FILE = "verimux.config.mjs";
@@ -73,11 +74,13 @@ async function closing<Service extends Admin, T>(service: Service, work: (servic
   }
 }
 
-/** Runs `work` on the database alone. */
-export async function withAdmin<T>({ database }: Globals, work: (admin: Admin) => Promise<T>): Promise<T> {
+/** Runs `work` on the database alone. With `needsSecret`, a secret in the configuration file comes before the variable. */
+export async function withAdmin<T>(options: Globals & { needsSecret?: boolean }, work: (admin: Admin) => Promise<T>): Promise<T> {
+  const { database, needsSecret, config } = options;
   requireDatabase(database);
+  const secret = needsSecret && (config || existsSync(CONFIG_FILE)) ? (await loadConfig(options)).secret : undefined;
   const { createAdmin } = await library();
-  return closing(await createAdmin({ database, migrate: "check", logger }), work);
+  return closing(await createAdmin({ database, secret, migrate: "check", logger }), work);
 }
 
 export async function loadConfig({ config = CONFIG_FILE }: Globals): Promise<VerifierOptions> {

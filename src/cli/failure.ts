@@ -16,6 +16,8 @@ const CODES = {
 export interface FileIssue {
   row: number;
   column?: string;
+  /** The library's, if it found the issue. */
+  code?: string;
   message: string;
 }
 

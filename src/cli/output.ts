@@ -1,3 +1,5 @@
+import { wordIssue } from "../fields/index.js";
+import type { Issue } from "../index.js";
 import stringWidth from "string-width";
 import type { Globals } from "./context.js";
 import { number, say, sayAll, sayJson, visible } from "./text.js";
@@ -14,6 +16,14 @@ export function show(value: Shown): string {
   if (typeof value === "string") return value;
   clock ??= new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "long" });
   return clock.format(value).replace("−", "-");
+}
+
+let locale: string | undefined;
+
+/** What the library finds wrong with a value, in the user's language. */
+export function worded({ language }: Globals, issue: Issue): string {
+  locale ??= new Intl.NumberFormat().resolvedOptions().locale;
+  return wordIssue(issue, language ?? (locale.startsWith("zh") ? "zh" : "en"));
 }
 
 export const percent = (fraction: number) => `${Number((fraction * 100).toFixed(1))}%`;

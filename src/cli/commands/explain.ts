@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type Globals, withAdmin } from "../context.js";
 import { action, addCommand } from "../options.js";
-import { percent, present, sayTable } from "../output.js";
+import { percent, present, sayTable, worded } from "../output.js";
 import { existingRow } from "../rows/table.js";
 import { columnOf, say } from "../text.js";
 
@@ -22,7 +22,7 @@ async function explain(options: Globals & { stickyKey?: string }, source: string
     if (refusal) say(`The next call would be refused with ${refusal}: ${REFUSALS[refusal]}.`);
     // Otherwise whose turn it is depends on the process that is asked.
     else if (next && options.stickyKey !== undefined) say(`Calls with this key go to ${next}.`);
-    say(...issues.map(({ field, message }) => `Invalid ${columnOf(field)}: ${message}`), "");
+    say(...issues.map((issue) => `Invalid ${columnOf(issue.field)}: ${worded(options, issue)}`), "");
     const cells = providers.map(({ provider, tier, weight, share, reason }) => [
       provider,
       tier,

@@ -1,25 +1,28 @@
+import type { RowScope } from "../../fields/index.js";
 import { ROW_FIELDS } from "../../fields/index.js";
 import type { Admin, Row } from "../../index.js";
 import { createIfEmpty, withAdmin } from "../context.js";
 import { isVerimuxError, Mistake, messageOf } from "../failure.js";
 import { isBlank } from "../files/cells.js";
-import { present } from "../output.js";
+import { present, worded } from "../output.js";
 import { count, flagOf, note, quote, say, some } from "../text.js";
 import {
   differences,
   existingRow,
   HOW_TO_ADD_PROVIDERS,
+  keysOf,
   looseName,
+  noteIssues,
   providersOf,
   type RowOptions,
-  type Scope,
+  
   tableOf,
   valuesOf,
   withoutProvider,
 } from "./table.js";
 import { BadCell, readCell } from "./values.js";
 
-const fieldsOf = (scope: Scope, row: Row<Scope> | null) =>
+const fieldsOf = (scope: RowScope, row: Row<RowScope> | null) =>
   row && Object.fromEntries(ROW_FIELDS[scope].map(({ name }) => [name, valuesOf(row)[name]]));
 
 function patchOf(options: RowOptions): Record<string, unknown> {
@@ -53,7 +56,7 @@ async function change(
   admin: Admin,
   options: RowOptions & { ifVersion?: string },
   name: string,
-  before: Row<Scope> | null,
+  before: Row<RowScope> | null,
   patch: object,
 ): Promise<void> {
   const { scope, by, ifVersion } = options;
@@ -62,9 +65,9 @@ async function change(
     .catch(async (error) => {
       if (!isVerimuxError(error) || !error.issues) throw error;
       const causes = error.issues.map(
-        ({ field, message }) => `${field === "name" ? field : flagOf(field)}: ${message}`,
+        (issue) => `${keysOf(scope).includes(issue.field) ? issue.field : flagOf(issue.field)}: ${worded(options, issue)}`,
       );
-      const bare = scope === "source" && (await admin.providers.list()).length === 0;
+      const bare = scope !== "provider" && (await admin.providers.list()).length === 0;
       throw new Mistake("INVALID_CONFIG", `${causes.join("; ")}.${bare ? ` ${HOW_TO_ADD_PROVIDERS}` : ""}`);
     });
   present(options, row, () => {
@@ -72,6 +75,7 @@ async function change(
     if (lines.length === 0) say(`The ${scope} ${quote(name)} was so already.`);
     else say(`${before ? "Changed" : "Created"} the ${scope} ${quote(name)}:`, ...lines);
   });
+  noteIssues(options, [row]);
   if (scope === "provider" && !row.open) await warnOfSources(admin, name);
 }
 

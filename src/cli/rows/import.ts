@@ -1,3 +1,4 @@
+import type { RowScope } from "../../fields/index.js";
 import type { Admin, RowChange } from "../../index.js";
 import { createIfEmpty, withAdmin } from "../context.js";
 import { type FileIssue, isVerimuxError, Mistake } from "../failure.js";
@@ -5,12 +6,12 @@ import type { FileOptions } from "../files/formats.js";
 import { badFile } from "../files/input.js";
 import { HIDDEN, isTotal } from "../files/left-out.js";
 import { type Sheet, withSheet } from "../files/sheet.js";
-import { present } from "../output.js";
+import { present, worded } from "../output.js";
 import { count, number, quote, say, sayAll, some } from "../text.js";
 import { type Drafts, readDrafts } from "./drafts.js";
 import { layoutOf } from "./layout.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
-import { differences, HOW_TO_ADD_PROVIDERS, looseName, type RowOptions, type Scope, tableOf } from "./table.js";
+import { differences, HOW_TO_ADD_PROVIDERS, looseName, nameOf, type RowOptions,  tableOf } from "./table.js";
 
 interface ImportOptions extends RowOptions, FileOptions {
   dryRun?: boolean;
@@ -20,7 +21,7 @@ interface ImportOptions extends RowOptions, FileOptions {
 function suspectNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>): FileIssue[] {
   const seen = new Map([...existing].map((name) => [looseName(name), name]));
   return drafts.flatMap(({ row, values, isLoose }) => {
-    const name = String(values.name);
+    const name = nameOf(values);
     const loose = looseName(name);
     const other = seen.get(loose) ?? name;
     seen.set(loose, other);
@@ -31,7 +32,7 @@ function suspectNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>
     if (!suspicion || existing.has(name)) return [];
     return {
       row,
-      column: titleOf("name"),
+      column: titleOf("name" in values ? "name" : "product"),
       message: `${quote(name)} ${suspicion}. If it is meant, create it with "set"`,
     };
   });
@@ -49,23 +50,23 @@ async function store(admin: Admin, options: ImportOptions, file: string, { draft
   const { scope, by, dryRun } = options;
   const found: FileIssue[] = [...issues];
   try {
-    const rows = drafts.map(({ values }) => ({ ...values, name: String(values.name) }));
+    const rows = drafts.map(({ values }) => values);
     const changes = await tableOf(admin, scope).setMany(rows, { by, dryRun: dryRun || issues.length > 0 });
     if (issues.length === 0) return changes;
   } catch (error) {
     if (!isVerimuxError(error) || !error.issues) throw error;
-    for (const { field: path, message } of error.issues) {
-      const [index = "", field = ""] = path.split(".");
+    for (const issue of error.issues) {
+      const [index = "", field = ""] = issue.field.split(".");
       const draft = drafts[Number.parseInt(index, 10)];
       if (!draft) throw error;
-      found.push({ row: draft.row, column: titleOf(field), message });
+      found.push({ row: draft.row, column: titleOf(field), code: issue.code, message: worded(options, issue) });
     }
   }
   found.sort((a, b) => a.row - b.row);
   throw new Mistake("INVALID_FILE", `Nothing was imported: ${file} has ${count(found.length, "mistake")}.`, found);
 }
 
-function sayChanges({ scope, dryRun }: ImportOptions, changes: RowChange<Scope>[]): void {
+function sayChanges({ scope, dryRun }: ImportOptions, changes: RowChange<RowScope>[]): void {
   const lines = changes
     .filter(({ action }) => action !== "unchanged")
     .map(({ name, before, after }) => `${before ? "~" : "+"} ${name}  ${differences(before, after).join("; ")}`);
@@ -78,14 +79,8 @@ function sayChanges({ scope, dryRun }: ImportOptions, changes: RowChange<Scope>[
 export async function importRows(options: ImportOptions, path: string): Promise<void> {
   const { scope } = options;
   const layout = layoutOf(scope);
-  const expected =
-    scope === "source"
-      ? {
-          headers: LEGACY.headers,
-          example: "name, weights, daily_limit",
-          layoutFor: (keys: string[]) => (isLegacy(keys) ? LEGACY : layout).headers,
-        }
-      : { headers: layout.headers, example: "name, unit_price, daily_limit" };
+  const layoutFor = (keys: string[]) => (isLegacy(keys) ? LEGACY : layout).headers;
+  const expected = scope === "source" ? { ...LEGACY, layoutFor } : layout;
   const { file, legacy, read } = await withSheet(path, options, expected, async (sheet) => {
     const legacy = sheet.headers === LEGACY.headers;
     const read = await readDrafts(sheet, legacy ? LEGACY : layout);
@@ -96,10 +91,10 @@ export async function importRows(options: ImportOptions, path: string): Promise<
   if (scope === "provider" && !options.dryRun && read.issues.length === 0) await createIfEmpty(options);
 
   const changes = await withAdmin(options, async (admin) => {
-    const namesOf = async (kind: Scope) => new Set((await tableOf(admin, kind).list()).map(({ name }) => name));
+    const namesOf = async (kind: RowScope) => new Set((await tableOf(admin, kind).list()).map(({ name }) => name));
     const providers = await namesOf("provider");
-    if (scope === "source" && providers.size === 0) {
-      const message = `Nothing was imported: weights name providers, and this database has none yet. ${HOW_TO_ADD_PROVIDERS}`;
+    if (scope !== "provider" && providers.size === 0) {
+      const message = `Nothing was imported: ${scope}s name providers, and this database has none yet. ${HOW_TO_ADD_PROVIDERS}`;
       throw new Mistake("INVALID_CONFIG", message, read.issues);
     }
     const rows = legacy ? joinRows(read, providers) : read;

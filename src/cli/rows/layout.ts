@@ -5,6 +5,7 @@ import { badFile } from "../files/input.js";
 import type { Sheet } from "../files/sheet.js";
 import { measureOf, scaleOf } from "../files/units.js";
 import { columnOf, count, nearest, note, quote, some } from "../text.js";
+import { keysOf } from "./table.js";
 import type { CellField } from "./values.js";
 
 /** The columns of one kind of file, and how each is read. */
@@ -13,6 +14,7 @@ export interface Layout {
   /** The fields that say which row is meant. */
   keys: string[];
   fields: CellField[];
+  example: string;
 }
 
 const KEY_HEADERS: Record<RowScope, Record<string, string[]>> = {
@@ -35,9 +37,10 @@ export function layoutOf(scope: RowScope): Layout {
     name,
     [name, label.en, label.zh, header ?? label.zh.replace(/^每(?=[日月])/, "")],
   ]);
-  const keys = Object.keys(KEY_HEADERS[scope]);
+  const keys = keysOf(scope);
   const headers = headersOf({ ...Object.fromEntries(spellings), ...KEY_HEADERS[scope] });
-  return { headers, keys, fields: [...keys.map(textField), ...ROW_FIELDS[scope]] };
+  const example = [...keys, scope === "source" ? "weights" : "unit_price", "daily_limit"].join(", ");
+  return { headers, keys, example, fields: [...keys.map(textField), ...ROW_FIELDS[scope]] };
 }
 
 /** A column that is nearly a field's was meant to set it. Any other is only named. */

@@ -13,6 +13,7 @@ const current = layoutOf("source");
 
 /** The older table, in which `source` is the name and `name` is the contact's. */
 export const LEGACY: Layout = {
+  ...current,
   headers: new Map([
     ...current.headers,
     ...headersOf({
@@ -23,7 +24,6 @@ export const LEGACY: Layout = {
       contactMobile: ["mobile"],
     }),
   ]),
-  keys: current.keys,
   fields: [...current.fields, textField("targetSource")],
 };
 

@@ -1,24 +1,54 @@
-import type { Admin, ProviderRow, Row, SourceRow, Table } from "../../index.js";
+import { type OfferKey, offerKey, offerName, type RowScope } from "../../fields/index.js";
+import type { Admin, EditOptions, HistoryEntry, HistoryOptions, ProviderRow, Row, RowChange, SourceRow } from "../../index.js";
 import { parseWeights } from "../../selection/index.js";
 import type { Globals } from "../context.js";
 import { Mistake } from "../failure.js";
-import { type Shown, show } from "../output.js";
-import { columnOf, nearest, quote, some } from "../text.js";
+import { type Shown, show, worded } from "../output.js";
+import { columnOf, nearest, note, quote, some } from "../text.js";
 
-export type Scope = "source" | "provider";
 
 export interface RowOptions extends Globals {
-  scope: Scope;
+  scope: RowScope;
   by?: string;
 }
 
-export const tableOf = (admin: Admin, scope: Scope) => admin[`${scope}s`] as Table<Scope>;
+/** Any of the three tables. An offer goes by its name, such as `A:mobile_3`. */
+interface AnyTable {
+  get(name: string): Promise<Row<RowScope> | null>;
+  list(): Promise<Row<RowScope>[]>;
+  set(name: string, fields: object, options: EditOptions): Promise<Row<RowScope>>;
+  setMany(rows: readonly object[], options: { by?: string; dryRun?: boolean }): Promise<RowChange<RowScope>[]>;
+  remove(name: string, options: EditOptions): Promise<boolean>;
+  history(name: string | undefined, options: HistoryOptions): Promise<HistoryEntry<RowScope>[]>;
+}
+
+export function tableOf(admin: Admin, scope: RowScope): AnyTable {
+  if (scope !== "offer") return admin[`${scope}s`];
+  const { offers } = admin;
+  const parts = (name: string) => [offerKey(name).provider, offerKey(name).product] as const;
+  return {
+    get: (name) => offers.get(...parts(name)),
+    list: () => offers.list(),
+    set: (name, fields, options) => offers.set(...parts(name), fields, options),
+    setMany: (rows: readonly OfferKey[], options) => offers.setMany(rows, options),
+    remove: (name, options) => offers.remove(...parts(name), options),
+    history: (name, options) =>
+      name?.includes(":") ? offers.history(...parts(name), options) : offers.history(name, undefined, options),
+  };
+}
+
+/** The columns that say which row is meant. */
+export const keysOf = (scope: RowScope) => (scope === "offer" ? ["provider", "product"] : ["name"]);
+
+/** A row's name from the values of those columns. */
+export const nameOf = ({ name, provider, product }: Record<string, unknown>) =>
+  name === undefined ? offerName(String(provider), String(product)) : String(name);
 
 /** A row's fields by name. */
 export const valuesOf = (fields: object | null) => (fields ?? {}) as Record<string, Shown>;
 
 /** The row, or a mistake that offers the name that was probably meant. */
-export async function existingRow(admin: Admin, scope: Scope, name: string): Promise<Row<Scope>> {
+export async function existingRow(admin: Admin, scope: RowScope, name: string): Promise<Row<RowScope>> {
   const table = tableOf(admin, scope);
   const row = await table.get(name);
   if (row) return row;
@@ -36,7 +66,7 @@ export const looseName = (name: string) =>
     .replace(/\p{Cf}|[.,;。]$/gu, "");
 
 /** Checks the names given as `--source` and `--provider`. */
-export async function checkNames(admin: Admin, names: Partial<Record<Scope, string>>): Promise<void> {
+export async function checkNames(admin: Admin, names: { source?: string; provider?: string }): Promise<void> {
   for (const scope of ["source", "provider"] as const) {
     if (names[scope] !== undefined) await existingRow(admin, scope, names[scope]);
   }
@@ -67,3 +97,12 @@ export function withoutProvider(sources: SourceRow[], providers: ProviderRow[]):
 export const HOW_TO_ADD_PROVIDERS =
   'A provider gets its row when a program with its adapter first starts, or from "verimux doctor" with a ' +
   'configuration file. To add one now, run "verimux providers set NAME" or "verimux providers import FILE".';
+
+/** What is wrong with each row as it is stored. */
+export const issuesOf = (options: Globals, rows: Row<RowScope>[]) =>
+  rows.flatMap(({ name, issues }) =>
+    issues.map((issue) => ({ ...issue, message: `${quote(name)} has an invalid ${columnOf(issue.field)}: ${worded(options, issue)}` })),
+  );
+
+export const noteIssues = (options: Globals, rows: Row<RowScope>[]) =>
+  note(...some(issuesOf(options, rows).map(({ message }) => message), 20));

@@ -1,23 +1,16 @@
+import type { RowScope } from "../../fields/index.js";
 import { ROW_FIELDS } from "../../fields/index.js";
-import type { Row } from "../../index.js";
-import { sayUsage } from "../commands/usage.js";
+import { sayUsage, usageOf } from "../commands/usage.js";
 import { withAdmin } from "../context.js";
 import { BOM, toCsv } from "../files/csv.js";
 import { present, sayTable } from "../output.js";
-import { columnOf, note, quote, say, some } from "../text.js";
-import { differences, existingRow, type RowOptions, type Scope, tableOf, valuesOf } from "./table.js";
+import { columnOf, say } from "../text.js";
+import { differences, existingRow, keysOf, noteIssues, type RowOptions,  tableOf, valuesOf } from "./table.js";
 
 /** Always listed. Any other field is listed once some row has changed it. */
 const LISTED = ["open", "weights", "strategy", "dailyLimit", "monthlyLimit", "warnThreshold", "unitPrice", "timeoutMs"];
 
-const namesOf = (scope: Scope) => ROW_FIELDS[scope].map(({ name }) => name);
-
-function noteInvalid(rows: Row<Scope>[]): void {
-  const lines = rows.flatMap(({ name, issues }) =>
-    issues.map(({ field, message }) => `${quote(name)} is invalid in the database. ${columnOf(field)}: ${message}`),
-  );
-  note(...some(lines, 20));
-}
+const namesOf = (scope: RowScope) => ROW_FIELDS[scope].map(({ name }) => name);
 
 export async function list(options: RowOptions): Promise<void> {
   const { scope } = options;
@@ -26,10 +19,10 @@ export async function list(options: RowOptions): Promise<void> {
     const listed = ROW_FIELDS[scope].filter(
       (field) => LISTED.includes(field.name) || rows.some((row) => valuesOf(row)[field.name] !== field.default),
     );
-    const fields = ["name", ...listed.map(({ name }) => name)];
+    const fields = [...keysOf(scope), ...listed.map(({ name }) => name)];
     const cells = rows.map((row) => fields.map((field) => valuesOf(row)[field]));
     sayTable(fields.map(columnOf), cells, `There are no ${scope}s yet. Add one with "verimux ${scope}s set".`);
-    noteInvalid(rows);
+    noteIssues(options, rows);
   });
 }
 
@@ -37,14 +30,14 @@ export function showRow(options: RowOptions, name: string): Promise<void> {
   const { scope } = options;
   return withAdmin(options, async (admin) => {
     const row = await existingRow(admin, scope, name);
-    const usage = await admin.usage[scope](name);
+    const usage = await usageOf(admin, scope, name);
     present(options, row, () => {
-      const fields = ["name", ...namesOf(scope), "createdAt", "updatedAt", "version"];
+      const fields = [...keysOf(scope), ...namesOf(scope), "createdAt", "updatedAt", "version"];
       const cells = fields.map((field) => [columnOf(field), valuesOf(row)[field]]);
       sayTable([], cells);
       say("");
       sayUsage(scope, [{ name, ...usage }]);
-      noteInvalid([row]);
+      noteIssues(options, [row]);
     });
   });
 }
@@ -53,8 +46,10 @@ export function history(options: RowOptions & { limit: number; beforeId?: number
   const { scope, limit, beforeId } = options;
   return withAdmin(options, async (admin) => {
     const entries = await tableOf(admin, scope).history(name, { limit, beforeId });
-    // A removed row still has its history, so the name is in doubt only if there is none.
-    if (name !== undefined && entries.length === 0 && beforeId === undefined) await existingRow(admin, scope, name);
+    // A removed row still has its history, so the name is checked only if there is none.
+    if (name !== undefined && entries.length === 0 && beforeId === undefined) {
+      await existingRow(admin, scope === "offer" && !name.includes(":") ? "provider" : scope, name);
+    }
     present(options, entries, () => {
       const cells = entries.map((entry) => {
         const day = entry.action === "adjust" ? [`day: ${entry.after.day}`] : [];
@@ -69,10 +64,10 @@ export function history(options: RowOptions & { limit: number; beforeId?: number
 export async function exportRows(options: RowOptions & { bom?: boolean }): Promise<void> {
   const { scope } = options;
   const rows = await withAdmin(options, (admin) => tableOf(admin, scope).list());
-  const fields = ["name", ...namesOf(scope)];
+  const fields = [...keysOf(scope), ...namesOf(scope)];
   // A name that SQL has made invalid could not be imported again.
   const records = rows
-    .filter(({ issues }) => !issues.some(({ field }) => field === "name"))
+    .filter(({ issues }) => !issues.some(({ field }) => keysOf(scope).includes(field)))
     .map((row) => Object.fromEntries(fields.map((field) => [field, valuesOf(row)[field]])));
   present(options, records, () => {
     // A blank cell would leave a field that has a default as it is.
@@ -82,5 +77,5 @@ export async function exportRows(options: RowOptions & { bom?: boolean }): Promi
     );
     process.stdout.write((options.bom ? BOM : "") + toCsv([fields.map(columnOf), ...cells]));
   });
-  noteInvalid(rows);
+  noteIssues(options, rows);
 }

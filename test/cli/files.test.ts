@@ -327,6 +327,11 @@ describe("memory", () => {
     expect(await people(JSON.stringify([PERSON, wide, PERSON]))).toEqual([PERSON, PERSON, PERSON]);
   });
 
+  test.each([
+    ["objects", `[${"{},".repeat(1_500_000)}{}]`],
+    ["different keys", JSON.stringify(Array.from({ length: 1001 }, (_, n) => ({ [`k${n}`]: 1 })))],
+  ])("JSON with too many %s is refused unparsed", (cause, json) => expect(people(json)).rejects.toThrow(cause));
+
   test("a zip bomb is refused unopened, whatever size it declares", async () => {
     const bomb = Buffer.from(workbook({ more: " ".repeat(65 * 2 ** 20) }));
     await expect(imported(bomb)).rejects.toThrow("unpacks to over 64 MB");

@@ -42,9 +42,9 @@ export function textOf(cell: Cell): string {
 /** A cell's text without letter case, full-width forms or padding. */
 export const plainText = (cell: Cell) => textOf(cell).normalize("NFKC").trim().toLowerCase();
 
-/** A long number without what exports add to it: a prefix that keeps it text, or a data frame's `.0`. */
+/** A long number without what exports add to it: a prefix that keeps it text, a mobile's commas, or a data frame's `.0`. */
 export const digitsOf = (cell: Cell) =>
   textOf(cell)
     .trim()
     .replace(/^['`](?=[+\d])/, "")
-    .replace(/^(\d+)\.0+$/, "$1");
+    .replace(/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/, (mobile) => mobile.replace(/\D/g, "")).replace(/^(\d+)\.0+$/, "$1");

@@ -6,7 +6,8 @@ import { isBlank } from "./cells.js";
 import { unguard } from "./csv.js";
 import { type Grid, type GridRow, TOP_ROWS } from "./grid.js";
 import { badFile, decode, type Input, notText, readWhole } from "./input.js";
-import { parseInWorker } from "./worker.js";
+import { jsonGrid } from "./json.js";
+import { readInWorker } from "./worker.js";
 
 // No message here repeats a parser's own, since those quote the file, and the file may be about people.
 
@@ -81,7 +82,7 @@ function csvGrids(input: Input, encoding: string, start: string): Grid[] {
 async function workbookGrids(input: Input, wanted: string | undefined): Promise<Grids> {
   const file = { name: input.name, bytes: await readWhole(input) };
   const read = (sheet: string | undefined, rows: number, columns: number) =>
-    parseInWorker("xlsx", { ...file, sheet, rows, columns: Math.min(columns, SHEET_COLUMNS) });
+    readInWorker({ ...file, sheet, rows, columns: Math.min(columns, SHEET_COLUMNS) });
   const { names, tables } = await read(wanted, TOP_ROWS, SHEET_COLUMNS);
   if (wanted !== undefined && tables.length === 0) {
     throw badFile(`${input.name} has no such sheet. Its sheets: ${names.map(({ name }) => quote(name)).join(", ")}.`);
@@ -98,19 +99,6 @@ async function workbookGrids(input: Input, wanted: string | undefined): Promise<
     return { format: "xlsx", sheet, hiddenColumns, top, rows };
   });
   return { grids, unread: names.flatMap(({ name, hidden }) => (hidden && wanted === undefined ? name : [])) };
-}
-
-async function jsonGrid(input: Input, encoding: string): Promise<Grid> {
-  const { keys, items } = await parseInWorker("json", { name: input.name, bytes: await readWhole(input), encoding });
-  const columns = new Map(keys.map((key, column) => [key, column]));
-  function* rows() {
-    for (const [index, item] of items.entries()) {
-      const cells = [];
-      for (const key in item) cells[columns.get(key) ?? 0] = item[key];
-      if (!cells.every(isBlank)) yield { row: index + 1, cells };
-    }
-  }
-  return { format: "json", top: [{ row: 0, cells: keys }], rows };
 }
 
 export async function gridsOf(input: Input, { encoding, sheet }: FileOptions): Promise<Grids> {

@@ -72,8 +72,9 @@ export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers
   for (const draft of drafts) {
     const { row, values } = draft;
     const { name: typed, weights: _weights, targetSource: _target, ...fields } = values;
-    const name = String(typed);
-    const source = sources.get(name) ?? { row, values: { name }, parts: [], rowOf: {} };
+    // Accents may be coded in two ways that look the same.
+    const name = String(typed).normalize();
+    const source = sources.get(name) ?? { row, values: { name: typed }, parts: [], rowOf: {} };
     sources.set(name, source);
     const complain = (field: string, message: string) => {
       issues.push({ row, column: titleOf(field), message });
@@ -100,7 +101,7 @@ export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers
       else throw error;
     }
   }
-  const whole = [...sources.values()].filter(({ values }) => !faulty.has(String(values.name)));
+  const whole = [...sources.values()].filter(({ values }) => !faulty.has(String(values.name).normalize()));
   const joined = whole.map(({ row, values, parts }) => ({
     row,
     values: { ...values, weights: parts.map(({ text }) => text).join() || undefined },

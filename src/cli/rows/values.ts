@@ -49,7 +49,8 @@ const withoutCurrency = (cell: Cell) => plainText(cell).replace(/^[¥$€£] ?/,
 /** What spreadsheets do to values. Any other kind is read as typed text is. */
 const READERS: Partial<Record<RowField["kind"], (field: CellField, cell: Cell) => unknown>> = {
   flag(field, cell) {
-    const value = readField(field, digitsOf(cell));
+    const text = plainText(cell);
+    const value = readField(field, DECIMAL.test(text) ? String(Number(text)) : text);
     return typeof value === "boolean" ? value : refuse(cell, "must be yes or no (1, 0, 是, 否)");
   },
   whole: (field, cell) => Number(readAmount(field, cell, plainText(cell), POINTED_THOUSANDS, "with no point")),

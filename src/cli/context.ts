@@ -37,7 +37,7 @@ function sqlitePath(url: string): string | undefined {
 
 /** Where the database is, with no credentials. Call it for a server only once the library has accepted the URL. */
 export function describeDatabase(database?: string): string {
-  const url = urlOf(database);
+  const url = urlOf(database).replace(/^jdbc:/i, "");
   if (!URL.canParse(url)) return "the database";
   const { protocol, host, pathname } = new URL(url);
   return sqlitePath(url) ?? `${protocol}//${host}${pathname}`;
@@ -74,11 +74,10 @@ async function closing<Service extends Admin, T>(service: Service, work: (servic
   }
 }
 
-/** Runs `work` on the database alone. With `needsSecret`, a secret in the configuration file comes before the variable. */
-export async function withAdmin<T>(options: Globals & { needsSecret?: boolean }, work: (admin: Admin) => Promise<T>): Promise<T> {
-  const { database, needsSecret, config } = options;
+/** Runs `work` on the database alone. */
+export async function withAdmin<T>(options: Globals & { secret?: string }, work: (admin: Admin) => Promise<T>): Promise<T> {
+  const { database, secret } = options;
   requireDatabase(database);
-  const secret = needsSecret && (config || existsSync(CONFIG_FILE)) ? (await loadConfig(options)).secret : undefined;
   const { createAdmin } = await library();
   return closing(await createAdmin({ database, secret, migrate: "check", logger }), work);
 }
@@ -94,6 +93,10 @@ export async function loadConfig({ config = CONFIG_FILE }: Globals): Promise<Ver
   if (typeof options?.providers === "object") return options;
   throw new Mistake("INVALID_CONFIG", `${config} must export, as its default, the options of createVerifier().`);
 }
+
+/** The configuration file's secret, if there is such a file. */
+export const configuredSecret = async (options: Globals) =>
+  options.config || existsSync(CONFIG_FILE) ? (await loadConfig(options)).secret : undefined;
 
 /** Runs `work` with the adapters and channels of the configuration file. */
 export async function withVerifier<T>(options: Globals, work: (verifier: Verifier) => Promise<T>): Promise<T> {

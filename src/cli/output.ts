@@ -1,5 +1,5 @@
 import { wordIssue } from "../fields/index.js";
-import type { Issue } from "../index.js";
+import type { Issue, VerifyResult } from "../index.js";
 import stringWidth from "string-width";
 import type { Globals } from "./context.js";
 import { number, say, sayAll, sayJson, visible } from "./text.js";
@@ -24,6 +24,12 @@ let locale: string | undefined;
 export function worded({ language }: Globals, issue: Issue): string {
   locale ??= new Intl.NumberFormat().resolvedOptions().locale;
   return wordIssue(issue, language ?? (locale.startsWith("zh") ? "zh" : "en"));
+}
+
+/** Why a verdict is less sure than it looks. */
+export function caveatOf({ ambiguous, disputed }: VerifyResult): string | undefined {
+  if (disputed) return "Disputed: another provider gave another answer.";
+  return ambiguous && "Ambiguous: the vendor has one code for a mismatch and for no record.";
 }
 
 export const percent = (fraction: number) => `${Number((fraction * 100).toFixed(1))}%`;

@@ -17,11 +17,11 @@ function describeDelivery({ channel, state, attempts, lastError, nextAttemptAt }
   return `  ${channel}: ${state}${trouble}${nextAttemptAt ? ` (next at ${show(nextAttemptAt)})` : ""}`;
 }
 
-function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number }): Promise<void> {
-  const { type, limit, offset, source, provider } = options;
+function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number; product?: string }): Promise<void> {
+  const { type, limit, offset, source, provider, product } = options;
   const scope = source !== undefined ? "source" : provider !== undefined ? "provider" : undefined;
   return withAdmin(options, async (admin) => {
-    const alerts = await admin.alerts.list({ type, limit, offset, scope, name: source ?? provider });
+    const alerts = await admin.alerts.list({ type, limit, offset, scope, name: source ?? provider, product });
     if (alerts.length === 0) await checkNames(admin, options);
     present(options, alerts, () => {
       if (alerts.length === 0) say("There are no alerts.");
@@ -58,6 +58,7 @@ export function addAlertCommands(program: Command): void {
     .option("--type <type>", "such as threshold, exhausted or provider_down")
     .option("--source <name>", "only this source's")
     .addOption(new Option("--provider <name>", "only this provider's").conflicts("source"))
+    .option("--product <name>", "only this product's")
     .option("--limit <count>", "how many", whole(1, 500), 50)
     .option("--offset <count>", "skip this many", whole(0, 1e9))
     .action(action(list));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { AgreementOptions, CallListOptions, CallReportRow } from "../../index.js";
-import { type Globals, withAdmin } from "../context.js";
+import { configuredSecret, type Globals, withAdmin } from "../context.js";
 import { action, addCommand, dimensionsOf, whole, withRowFilters } from "../options.js";
 import { percent, present, type Shown, sayTableOrCsv } from "../output.js";
 import { checkNames } from "../rows/table.js";
@@ -29,9 +29,10 @@ const filtersOf = ({ from, to, source, provider, product }: CallFilters) => ({
   product,
 });
 
-function list(options: CallFilters & Omit<CallListOptions, keyof CallFilters>): Promise<void> {
+async function list(options: CallFilters & Omit<CallListOptions, keyof CallFilters>): Promise<void> {
   const { requestId, subject, result, outcome, limit, before } = options;
-  return withAdmin({ ...options, needsSecret: subject !== undefined }, async (admin) => {
+  const secret = subject === undefined ? undefined : await configuredSecret(options);
+  return withAdmin({ ...options, secret }, async (admin) => {
     const calls = await admin.calls.list({ ...filtersOf(options), requestId, subject, result, outcome, limit, before });
     if (calls.length === 0) await checkNames(admin, options);
     await present(options, calls, () => {

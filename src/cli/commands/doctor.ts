@@ -13,8 +13,8 @@ import {
 import { EXIT, Mistake, messageOf } from "../failure.js";
 import { action, addCommand } from "../options.js";
 import { present } from "../output.js";
-import { providersOf, withoutProvider } from "../rows/table.js";
-import { columnOf, count, quote, say, some } from "../text.js";
+import { issuesOf, providersOf, withoutProvider } from "../rows/table.js";
+import { count, quote, say, some } from "../text.js";
 
 interface Finding {
   check: "database" | "schema" | "rows" | "adapters" | "channels";
@@ -36,8 +36,9 @@ async function checkDatabase(database: string | undefined, all: Finding[]): Prom
   try {
     requireDatabase(database);
     const { schemaState } = await library();
-    const { database: kind, version, latest } = await schemaState({ database });
+    const { database: kind, version, latest, warning } = await schemaState({ database });
     connection.ok(`${kind}, at ${describeDatabase(database)}`);
+    if (warning) connection.warn(warning);
     if (version >= latest)
       schema.ok(`Version ${version}, ${version > latest ? "of a newer release, and compatible" : "the latest"}`);
     else schema.fail(`Version ${version}, and this release needs ${latest}. Run "verimux migrate".`);
@@ -48,15 +49,17 @@ async function checkDatabase(database: string | undefined, all: Finding[]): Prom
   }
 }
 
-async function checkRows(admin: Admin, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): Promise<void> {
+async function checkRows(options: Globals, admin: Admin, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): Promise<void> {
   const { ok, warn, fail } = findingsOf("rows", all);
   const summary = `${count(sources.length, "source")} and ${count(providers.length, "provider")}`;
   if (sources.length > 0) ok(summary);
   else warn(`${summary}. Add a source with "verimux sources set" or "verimux sources import".`);
-  const faults = [...sources, ...providers].flatMap(({ name, issues }) =>
-    issues.map(({ field, message }) => `${quote(name)} has an invalid ${columnOf(field)}: ${message}`),
-  );
-  some(faults, 20).forEach(fail);
+  // A row that lacks a price or a secret still takes calls.
+  const issues = issuesOf(options, [...sources, ...providers, ...(await admin.offers.list())]);
+  const messages = (isMissing: boolean) =>
+    some(issues.flatMap(({ code, message }) => (["no_price", "no_secret"].includes(code) === isMissing ? message : [])), 20);
+  messages(false).forEach(fail);
+  messages(true).forEach(warn);
   const cutOff = withoutProvider(sources, providers);
   if (cutOff.length > 0) fail(`Open, but with no open provider: ${names(cutOff)}`);
   const usage = await admin.usage.all();
@@ -115,9 +118,9 @@ async function examine(options: Globals, all: Finding[]): Promise<void> {
   // Starting a verifier checks the options, and gives new adapters their rows.
   const usable =
     config && (await withVerifier(options, async () => config).catch((error) => adapters.fail(messageOf(error))));
-  await withAdmin({ database }, async (admin) => {
+  await withAdmin({ database, secret: config?.secret }, async (admin) => {
     const [sources, providers] = [await admin.sources.list(), await admin.providers.list()];
-    await checkRows(admin, sources, providers, all);
+    await checkRows(options, admin, sources, providers, all);
     if (usable) checkAdapters(usable, sources, providers, all);
     await checkChannels(admin, usable, all);
   });

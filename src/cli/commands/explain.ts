@@ -11,14 +11,14 @@ const REFUSALS = {
   NO_PROVIDER: "no provider can take it",
 };
 
-async function explain(options: Globals & { stickyKey?: string }, source: string): Promise<void> {
+async function explain(options: Globals & { stickyKey?: string; product?: string }, source: string): Promise<void> {
   const explanation = await withAdmin(options, async (admin) => {
     await existingRow(admin, "source", source);
-    return admin.explain(source, { stickyKey: options.stickyKey });
+    return admin.explain(source, { stickyKey: options.stickyKey, product: options.product });
   });
   present(options, explanation, () => {
     const { strategy, weights, effectiveWeights, refusal, next, providers, issues } = explanation;
-    say(`${source}: ${strategy}, ${weights}${effectiveWeights === weights ? "" : `, balanced to ${effectiveWeights}`}`);
+    say(`${source}, ${explanation.product}: ${strategy}, ${weights}${effectiveWeights === weights ? "" : `, balanced to ${effectiveWeights}`}`);
     if (refusal) say(`The next call would be refused with ${refusal}: ${REFUSALS[refusal]}.`);
     // Otherwise whose turn it is depends on the process that is asked.
     else if (next && options.stickyKey !== undefined) say(`Calls with this key go to ${next}.`);
@@ -31,12 +31,12 @@ async function explain(options: Globals & { stickyKey?: string }, source: string
       reason,
     ]);
     sayTable(["provider", "tier", "weight", "share", "why none"], cells, "It names no provider.");
-    say("", "This is what the database knows. Each process also avoids providers that it has seen fail.");
   });
 }
 
 export function addExplainCommand(program: Command): void {
   addCommand(program, "explain <source>", "who gets a source's calls now, and why any provider is out")
+    .option("--product <name>", "for calls of this product (default: id_2)")
     .option("--sticky-key <key>", "for calls with this key")
     .action(action(explain));
 }

@@ -4,9 +4,10 @@ import { type Globals, withAdmin } from "../context.js";
 import { Mistake } from "../failure.js";
 import { action, addCommand, whole, withAuthor, withRowFilters } from "../options.js";
 import { percent, present, sayTable } from "../output.js";
-import { existingRow, type Scope } from "../rows/table.js";
+import { existingRow } from "../rows/table.js";
 import { number, quote, say } from "../text.js";
 
+type Scope = "source" | "provider";
 type Named = Partial<Record<Scope, string>>;
 
 function against({ used, limit }: { used: number; limit: number | null }): string {

@@ -1,8 +1,9 @@
+import { caveatOf } from "../output.js";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ErrorCode, IdentityInput, Verifier, VerimuxError } from "../../index.js";
+import type { ErrorCode, ProductRequest, Verifier, VerimuxError } from "../../index.js";
 import { isVerimuxError } from "../failure.js";
 import type { Journal, RowResult } from "./journal.js";
-import type { People } from "./people.js";
+import type { People, Person } from "./people.js";
 
 /** Failures may be billed, so a run does not go on through an outage. */
 const MAX_FAILURES_IN_A_ROW = 20;
@@ -42,12 +43,13 @@ export async function makeCalls(people: People, journal: Journal, calls: Calls):
   let failures = 0;
   const isOver = () => stop !== undefined || signal.aborted;
 
-  async function check(row: number, person: IdentityInput): Promise<RowResult | undefined> {
+  async function check(row: number, person: Person): Promise<RowResult | undefined> {
     for (let pauses = 0; !isOver(); pauses++) {
       try {
-        const { outcome, provider, requestId } = await verifier.verify({ source, ...person });
+        const answer = await verifier.verify({ source, ...person } as ProductRequest);
+        const { outcome, provider, requestId } = answer;
         failures = 0;
-        return { row, outcome, provider, requestId };
+        return { row, outcome, reason: caveatOf(answer), provider, requestId };
       } catch (error) {
         if (!isVerimuxError(error)) throw error;
         if (isTooFast(error) && pauses < MAX_PAUSES) {

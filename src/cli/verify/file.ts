@@ -3,7 +3,7 @@ import { dirname, format, parse } from "node:path";
 import { createInterface } from "node:readline/promises";
 import progress from "cli-progress";
 import type { Admin, Verifier } from "../../index.js";
-import { type Globals, withVerifier } from "../context.js";
+import { withVerifier } from "../context.js";
 import { describeIssue, EXIT, Mistake } from "../failure.js";
 import type { FileOptions } from "../files/formats.js";
 import { badFile } from "../files/input.js";
@@ -14,19 +14,19 @@ import { existingRow } from "../rows/table.js";
 import { interruption } from "../signals.js";
 import { count, note, number, quote, say } from "../text.js";
 import { makeCalls } from "./calls.js";
+import { type Estimate, estimate } from "./cost.js";
 import { Journal } from "./journal.js";
 import { lock } from "./lock.js";
-import { expectedPeople, type People, peopleOf } from "./people.js";
+import { expectedPeople, type People, type PeopleOptions, peopleOf } from "./people.js";
 import { type Preview, preview } from "./preview.js";
 import { type Totals, writeResults } from "./results.js";
 
-export interface BatchOptions extends Globals, FileOptions {
+export interface BatchOptions extends PeopleOptions, FileOptions {
   source: string;
   out?: string;
   dryRun?: boolean;
   yes?: boolean;
   concurrency: number;
-  ignoreMobile?: boolean;
   restart?: boolean;
 }
 
@@ -46,7 +46,7 @@ function resultsPath(path: string, given: string | undefined): string {
   return out;
 }
 
-async function announce(admin: Admin, source: string, people: People, found: Preview): Promise<void> {
+async function announce(admin: Admin, source: string, people: People, found: Preview, { cost, lines }: Estimate) {
   const { rows, invalid, answered, toCheck, issues } = found;
   const others = people.others > 0 ? `; only copying ${count(people.others, "other column")}` : "";
   note(
@@ -54,10 +54,12 @@ async function announce(admin: Admin, source: string, people: People, found: Pre
     `${count(rows, "row")}: ${number(invalid)} invalid, ${number(answered)} answered before, ${number(toCheck)} to check.`,
     ...issues.map(describeIssue),
     ...(new Set(issues.map(({ row }) => row)).size < invalid ? ["  The results give the reason for every other."] : []),
-    `That is ${count(toCheck, "paid call")} for the source ${quote(source)}; failing over can add some.`,
+    `That is ${count(toCheck, "paid call")} for the source ${quote(source)}${cost === null ? "" : `, at a cost of about ${cost}`}.`,
+    ...lines,
+    "Failing over, second opinions and shadows can add some.",
   );
-  const periods = Object.values(await admin.usage.source(source));
-  const room = Math.min(...periods.map(({ used, limit }) => (limit === null ? Infinity : Math.max(0, limit - used))));
+  const { day, month } = await admin.usage.source(source);
+  const room = Math.min(...[day, month].map(({ used, limit }) => (limit === null ? Infinity : Math.max(0, limit - used))));
   if (room < toCheck) note(`The source has room for only ${number(room)} now, so the run will stop there.`);
 }
 
@@ -123,8 +125,9 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
   if (!journal.fingerprint && !restart && !dryRun && existsSync(out)) {
     throw new Mistake("REFUSED", `${out} exists, with no record of its progress. Give another --out, or --restart.`);
   }
-  await announce(verifier, source, people, found);
-  if (dryRun) return present(options, counts, () => say(`Dry run: ${count(found.toCheck, "paid call")} to make.`));
+  const price = await estimate(verifier, source, found.products);
+  await announce(verifier, source, people, found, price);
+  if (dryRun) return present(options, { ...counts, estimatedCost: price.cost }, () => say(`Dry run: ${count(found.toCheck, "paid call")} to make.`));
   if (found.toCheck > 0 && !options.yes) await confirm();
 
   journal.open(progressOf(out), fingerprint);
@@ -144,7 +147,7 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
 export function verifyFile(options: BatchOptions, path: string): Promise<void> {
   const out = resultsPath(path, options.out);
   return withSheet(path, options, expectedPeople(options), (sheet) => {
-    const people = peopleOf(sheet);
+    const people = peopleOf(sheet, options);
     return withVerifier(options, async (verifier) => {
       await existingRow(verifier, "source", options.source);
       const release = options.dryRun ? undefined : lock(`${out}.lock`);

@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, createReadStream, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
-import type { Outcome } from "../../index.js";
+import type { Outcome, Product } from "../../index.js";
 
 /** Says which people the rows were when they were answered, without holding any of them. */
 export interface Fingerprint {
@@ -14,7 +14,7 @@ export interface Fingerprint {
 /** How a row's call ended. Only a `failed` row is sent again. */
 export interface RowResult {
   row: number;
-  outcome: Outcome | "invalid" | "failed";
+  outcome: Outcome<Product> | "invalid" | "failed";
   reason?: string;
   provider?: string;
   requestId?: string;

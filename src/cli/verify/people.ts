@@ -1,4 +1,6 @@
-import { type IdentityInput, identityInput } from "../../index.js";
+import { type ElementName, type Elements, PRODUCTS, type Product, parseProductInput } from "../../index.js";
+import type { Globals } from "../context.js";
+import { worded } from "../output.js";
 import type { FileIssue } from "../failure.js";
 import { type Cell, digitsOf, faultOf, isBlank, isNone } from "../files/cells.js";
 import type { GridRow } from "../files/grid.js";
@@ -8,7 +10,7 @@ import { type Expected, type Sheet, shapeFault } from "../files/sheet.js";
 
 const words = (text: string) => text.split(", ");
 
-const SPELLINGS = {
+const SPELLINGS: Record<ElementName, string[]> = {
   name: words("name, full name, real name, 姓名, 名字, 真实姓名, 客户姓名, 用户姓名, 员工姓名"),
   idNumber: words(
     "id number, id no, id card, id card no, id card number, identity number, identity card, national id, " +
@@ -18,6 +20,23 @@ const SPELLINGS = {
     "mobile, mobile number, mobile phone, phone, phone number, " +
       "手机, 手机号, 手机号码, 移动电话, 电话, 电话号码, 联系电话, 手機, 手機號碼",
   ),
+  cardNumber: words(
+    "card number, card no, bank card, bank card number, bank card no, bank account, bank account number, " +
+      "卡号, 银行卡, 银行卡号, 银行卡号码, 银行卡卡号, 借记卡号, 银行账号, 银行帐号, 收款账号, 收款卡号, 銀行卡號",
+  ),
+};
+
+/** As banks head them. Without a card, such a column may be about a company or another number. */
+const BANK_SPELLINGS = {
+  name: words("cardholder, cardholder name, account name, account holder, 户名, 开户名, 持卡人, 持卡人姓名, 收款人, 收款人姓名, 收款户名"),
+  mobile: words("预留手机, 预留手机号, 预留手机号码, 银行预留手机号, 银行预留手机号码"),
+};
+
+const COLUMNS: Record<ElementName, { holds: string; titles: [string, string] }> = {
+  name: { holds: "names", titles: ["name", "姓名"] },
+  idNumber: { holds: "ID numbers", titles: ["id_number", "身份证号"] },
+  mobile: { holds: "mobiles", titles: ["mobile", "手机号"] },
+  cardNumber: { holds: "card numbers", titles: ["card_number", "银行卡号"] },
 };
 
 /** Under such a group or remark, a name or a mobile is somebody else's. */
@@ -26,14 +45,29 @@ const OTHER_PERSON = /紧急|担保|配偶|家属|亲属|家长|监护|推荐人
 const ROUNDED = /^\d{15}0+$/;
 const DIGITS_LOST = "ends in zeros like others in its column, whose digits were lost: keep the column as text";
 
-export function expectedPeople({ ignoreMobile }: { ignoreMobile?: boolean }): Expected {
-  const headers = headersOf({ ...SPELLINGS, ...(ignoreMobile && { mobile: [] }) });
-  return { headers, example: "name, id_number (or 姓名, 身份证号)", ignored: OTHER_PERSON };
+export interface PeopleOptions extends Globals {
+  /** Without one, a row is `id_2`, or `mobile_3` if it has a mobile. */
+  product?: Product;
+  ignoreMobile?: boolean;
 }
+
+const requiredBy = (product: Product = "id_2"): readonly ElementName[] => PRODUCTS[product].elements;
+
+export function expectedPeople({ product, ignoreMobile }: PeopleOptions): Expected {
+  const required = requiredBy(product);
+  const read: readonly string[] = product || ignoreMobile ? required : [...required, "mobile"];
+  const known = [...headersOf(SPELLINGS), ...(product && PRODUCTS[product].isCard ? headersOf(BANK_SPELLINGS) : [])];
+  const [english, chinese] = [0, 1].map((side) => required.map((element) => COLUMNS[element].titles[side]).join(", "));
+  const headers = new Map(known.filter(([, element]) => read.includes(element)));
+  return { headers, example: `${english} (or ${chinese})`, ignored: OTHER_PERSON };
+}
+
+/** Cleaned details, with the product that they make. */
+export type Person = Partial<Elements> & { product: Product };
 
 /** A row with either a person who can be sent, or what is wrong. */
 export type PersonRow = Pick<GridRow, "row" | "cells"> &
-  ({ person: IdentityInput; issues?: undefined } | { person?: undefined; issues: FileIssue[] });
+  ({ person: Person; issues?: undefined } | { person?: undefined; issues: FileIssue[] });
 
 export interface People extends Pick<Sheet, "header" | "leftOut"> {
   /** The headers of the columns that are sent. */
@@ -49,54 +83,51 @@ function elementOf(element: string, cell: Cell): unknown {
   return element !== "mobile" && typeof cell === "number" ? cell : digitsOf(cell);
 }
 
-function readPerson(sheet: Sheet, { row, cells }: GridRow): PersonRow {
+function readPerson(sheet: Sheet, options: PeopleOptions, { row, cells }: GridRow): PersonRow {
   const { header, columns } = sheet;
   // Some programs end every row with a separator.
   const padded = cells.length > header.length && cells.slice(header.length).every(isBlank);
   const misshapen = padded ? undefined : shapeFault(sheet, cells.length);
   if (misshapen) return { row, cells, issues: [{ row, message: misshapen }] };
-  const values: Record<string, unknown> = {};
+  const values: Record<string, unknown> = { product: options.product };
   for (const [element, { index, title }] of columns) {
     const fault = faultOf(cells[index]);
     if (fault) return { row, cells, issues: [{ row, column: title, message: fault }] };
     values[element] = elementOf(element, cells[index]);
   }
-  const { data: person, error } = identityInput.safeParse(values);
-  if (person) return { row, cells, person };
-  const issues = error.issues.map(({ path, message }) => ({
-    row,
-    column: columns.get(String(path[0]))?.title,
-    message,
-  }));
+  const parsed = parseProductInput(values);
+  if (!parsed.issues) return { row, cells, person: { product: parsed.product, ...parsed.input } };
+  const issues = parsed.issues.map((issue) => ({ row, column: columns.get(issue.field)?.title, code: issue.code, message: worded(options, issue) }));
   return { row, cells, issues };
 }
 
 /** One rounded number in ten passes its check digit by chance. So those that end in zeros are judged together. */
-async function isRounded(sheet: Sheet, element: string): Promise<boolean> {
+async function isRounded(sheet: Sheet, options: PeopleOptions, element: string): Promise<boolean> {
   const { index = -1, title } = sheet.columns.get(element) ?? {};
   let [passing, failing] = [0, 0];
   for await (const row of sheet.rows()) {
     if (!ROUNDED.test(digitsOf(row.cells[index]))) continue;
-    if (readPerson(sheet, row).issues?.some(({ column }) => column === title)) failing++;
+    if (readPerson(sheet, options, row).issues?.some(({ column }) => column === title)) failing++;
     else passing++;
   }
   return failing >= passing;
 }
 
-export function peopleOf(sheet: Sheet): People {
+export function peopleOf(sheet: Sheet, options: PeopleOptions): People {
   const { name, header, columns, unknown, leftOut } = sheet;
-  if (!columns.has("name")) throw badFile(`${name} has no column of names. Head it "name" or "姓名".`);
-  if (!columns.has("idNumber"))
-    throw badFile(`${name} has no column of ID numbers. Head it "id_number" or "身份证号".`);
+  for (const element of requiredBy(options.product)) {
+    const { holds, titles } = COLUMNS[element];
+    if (!columns.has(element)) throw badFile(`${name} has no column of ${holds}. Head it "${titles.join('" or "')}".`);
+  }
   const rounded = new Map<string, boolean>();
 
   async function* rows(): AsyncGenerator<PersonRow> {
     for await (const next of sheet.rows()) {
-      let read = readPerson(sheet, next);
+      let read = readPerson(sheet, options, next);
       const { row, cells } = read;
       for (const [element, { index, title }] of columns) {
         if (!read.person || !ROUNDED.test(digitsOf(cells[index]))) continue;
-        if (!rounded.has(element)) rounded.set(element, await isRounded(sheet, element));
+        if (!rounded.has(element)) rounded.set(element, await isRounded(sheet, options, element));
         if (rounded.get(element)) read = { row, cells, issues: [{ row, column: title, message: DIGITS_LOST }] };
       }
       yield read;

@@ -14,6 +14,8 @@ export interface Preview {
   /** Settled by earlier runs. */
   answered: number;
   toCheck: number;
+  /** `toCheck` by product. */
+  products: Record<string, number>;
   /** The first few. */
   issues: FileIssue[];
   fingerprint: Fingerprint;
@@ -31,6 +33,7 @@ export async function preview(people: People, journal: Journal): Promise<Preview
   const [now, then] = [createHash("sha256"), createHash("sha256")];
   const invalid: number[] = [];
   const issues: FileIssue[] = [];
+  const products: Record<string, number> = {};
   let [rows, answered, lastRow] = [0, 0, 0];
   for await (const { row, person, issues: found } of people.rows()) {
     rows++;
@@ -39,10 +42,12 @@ export async function preview(people: People, journal: Journal): Promise<Preview
       if (invalid.push(row) <= MAX_ISSUES) issues.push(...found);
       continue;
     }
-    const text = `${row}\t${person.name}\t${person.idNumber}\t${person.mobile ?? ""}\n`;
+    const { product, name, idNumber = "", mobile = "", cardNumber } = person;
+    const text = `${row}\t${name}\t${idNumber}\t${mobile}${cardNumber ? `\t${cardNumber}` : ""}\n`;
     now.update(text);
     if (earlier && row <= earlier.lastRow && !wasInvalid.has(row)) then.update(text);
     if (journal.isSettled(row)) answered++;
+    else products[product] = (products[product] ?? 0) + 1;
   }
   const salt = randomBytes(16).toString("hex");
   return {
@@ -51,6 +56,7 @@ export async function preview(people: People, journal: Journal): Promise<Preview
     invalid: invalid.length,
     answered,
     toCheck: rows - invalid.length - answered,
+    products,
     issues,
     fingerprint: { salt, digest: digestOf(now, salt), lastRow, invalid: [...invalid, ...people.leftOut.keys()] },
     changed: earlier !== undefined && digestOf(then, earlier.salt) !== earlier.digest,

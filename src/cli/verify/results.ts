@@ -22,7 +22,7 @@ function resultOf({ row, issues }: PersonRow, journal: Journal, stopped: string)
 /** Writes every row with its outcome. `stopped` is the reason for those that were not reached. */
 export async function writeResults(path: string, people: People, journal: Journal, stopped: string): Promise<Totals> {
   const { header } = people;
-  const totals: Totals = { match: 0, mismatch: 0, not_found: 0, invalid: 0, failed: 0, unchecked: 0 };
+  const totals: Totals = { match: 0, mismatch: 0, not_found: 0, unusable_card: 0, invalid: 0, failed: 0, unchecked: 0 };
   async function* pieces() {
     yield BOM + toCsv([["row", ...header, "outcome", "reason", "provider", "request_id"]]);
     let batch: Cell[][] = [];

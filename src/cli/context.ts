@@ -75,7 +75,10 @@ async function closing<Service extends Admin, T>(service: Service, work: (servic
 }
 
 /** Runs `work` on the database alone. */
-export async function withAdmin<T>(options: Globals & { secret?: string }, work: (admin: Admin) => Promise<T>): Promise<T> {
+export async function withAdmin<T>(
+  options: Globals & { secret?: string },
+  work: (admin: Admin) => Promise<T>,
+): Promise<T> {
   const { database, secret } = options;
   requireDatabase(database);
   const { createAdmin } = await library();

@@ -1,6 +1,6 @@
+import stringWidth from "string-width";
 import { wordIssue } from "../fields/index.js";
 import type { Issue, VerifyResult } from "../index.js";
-import stringWidth from "string-width";
 import type { Globals } from "./context.js";
 import { number, say, sayAll, sayJson, visible } from "./text.js";
 

@@ -1,7 +1,7 @@
-import { addCallCommands } from "./commands/calls.js";
 import { existsSync, readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { addAlertCommands } from "./commands/alerts.js";
+import { addCallCommands } from "./commands/calls.js";
 import { addConsoleCommand } from "./commands/console.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addExplainCommand } from "./commands/explain.js";
@@ -48,7 +48,12 @@ export function createProgram(): Command {
     .option("--database <url>", "file:, postgresql:// or mysql:// (default: VERIMUX_DATABASE_URL, else ./verimux.db)")
     .option("--config <file>", "adapters and channels (default: verimux.config.mjs)")
     .option("--json", "print JSON, with fields as in the API")
-    .addOption(new Option("--language <code>", "of the reasons for refused values (default: the system's)").choices(["en", "zh"]))
+    .addOption(
+      new Option("--language <code>", "of the reasons for refused values (default: the system's)").choices([
+        "en",
+        "zh",
+      ]),
+    )
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError("Add --help to see how it is used.")
     .addHelpText("after", AFTERWORD)

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { parse } from "csv-parse/sync";
 import { describe, expect, test } from "vitest";
 import { DATABASES, freshDatabase } from "../support/databases.js";
 import { eventually, openVerifier, PERSON, stub } from "../support/verifier.js";
@@ -146,6 +147,47 @@ describe("watching", () => {
     expect((await run("explain", "=shop")).out).toMatch(/A +primary +1 +100%.*\nB +primary +3 +0% +closed/);
     await eventually(async () => expect((await admin.jobs.status()).jobs).toHaveLength(1));
     expect((await run("jobs")).out).toMatch(new RegExp(`${process.pid}.*nightly`, "s"));
+  });
+
+  test("calls are found by subject, and counted by result and outcome", async () => {
+    const secret = "s".repeat(32);
+    const { run, admin, vendor } = await calling({ dailyLimit: 2 }, `secret: "${secret}"`);
+    await admin.offers.set("A", "id_2", { unitPrice: "0.3" });
+    vendor.knows([PERSON]);
+    for (const name of ["张三", "李四", "王五"]) {
+      await run("verify", "--source", "shop", "--name", name, "--id-number", PERSON.idNumber, "--subject", `u-${name}`);
+    }
+    const { json } = await run("calls", "--subject", "u-李四", "--json");
+    expect(json).toMatchObject([{ result: "ok", outcome: "mismatch", provider: "A" }]);
+    expect((await run("calls", "--before", json[0].requestId)).out).toMatch(/^AT .*\n.* ok +match +A .*A:ok\n$/);
+    expect(
+      (await run("calls", "--result", "QUOTA_EXCEEDED", "--from", "2020-01-01 09:00", "--json")).json,
+    ).toHaveLength(1);
+    const [counts] = parse((await run("calls", "report", "--by", "product", "--csv")).out, { columns: true });
+    expect(counts).toMatchObject({
+      product: "id_2",
+      calls: "3",
+      ok: "2",
+      QUOTA_EXCEEDED: "1",
+      mismatch: "1",
+      cost: "0.6",
+    });
+    expect((await run("report", "--by", "product", "--csv")).out).toContain("\nid_2,2,2,0,0,0.6,");
+  });
+
+  test("agreement shows what shadows found", async () => {
+    const { run, admin, database } = await operated();
+    await admin.sources.set("shop", { weights: "A:1", shadow: "B:100" });
+    const B = { call: async () => ({ outcome: "mismatch" }) };
+    const verifier = await openVerifier(database, { providers: { A: stub(), B } });
+    await verifier.verify({ source: "shop", ...PERSON });
+    await verifier.close();
+    expect((await run("calls", "agreement", "--csv")).out).toContain("\nA,B,id_2,0,1,0%\n");
+  });
+
+  test("doctor warns of a budget with no price", async () => {
+    const { run } = await calling({ monthlyBudget: "10" });
+    expect(await run("doctor")).toMatchObject({ code: 0, out: expect.stringMatching(/warn +rows .*no price/) });
   });
 
   test("alerts are listed, sent again and tested", async () => {

@@ -34,7 +34,10 @@ function imported(content, scope = "provider") {
 function people(content, options = {}) {
   return read(content, options, expectedPeople(options), async (sheet) => {
     const found = [];
-    for await (const { person, issues } of peopleOf(sheet).rows()) found.push(person ?? issues[0].message);
+    for await (const { person, issues } of peopleOf(sheet, options).rows()) {
+      const { product: _product, ...elements } = person ?? {};
+      found.push(person ? elements : issues[0].message);
+    }
     return found;
   });
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
+import { ratesOf } from "verimux/fields";
 import { describe, expect, test } from "vitest";
 import writeWorkbook from "write-excel-file/node";
 import { DATABASES } from "../support/databases.js";
@@ -175,4 +176,46 @@ test("exported providers fill a new database alike, as CSV and as JSON", async (
     const { json } = await finished(workplace().start("providers", "import", "-", "--json"), out);
     expect(await admin.providers.list()).toMatchObject(json.map(({ after }) => after));
   }
+});
+
+test("guards and budgets are read as people type them, and come back from an export", async () => {
+  const { run, start, write, admin } = await operated();
+  write(
+    "in.csv",
+    '名称,权重,单人限次,subject_limit,月预算,告警通道,额外告警阈值,二次核验\nshop,A:1,5/天,5 per day,"¥1,000",ops,"50,95",not found',
+  );
+  expect((await run("sources", "import", "in.csv")).code).toBe(0);
+  const row = await admin.sources.get("shop");
+  expect(row).toMatchObject({ monthlyBudget: "1000", channels: "ops", secondOpinion: "not_found" });
+  expect([ratesOf(row.personLimit), ratesOf(row.subjectLimit)]).toEqual(Array(2).fill([{ calls: 5, windowMs: 864e5 }]));
+  const { json } = await finished(start("sources", "import", "-", "--json"), (await run("sources", "export")).out);
+  expect(json).toMatchObject([{ action: "unchanged" }]);
+  const refused = await run("sources", "set", "shop", "--person-limit", "5", "--language", "zh");
+  expect([refused.code, refused.err]).toEqual([1, expect.stringMatching(/--person-limit: .*\p{Script=Han}/u)]);
+});
+
+test.each(DATABASES)("on %s, offers are set, imported, exported and removed", async (kind) => {
+  const { run, start, write, admin } = await operated(kind);
+  await run("offers", "set", "A", "mobile_3", "--unit-price", "¥0.90", "--total-limit", "5万");
+  await run("offers", "import", write("in.csv", "供应商,产品,单价（分）\nB,card_3,45\n"));
+  expect(await admin.offers.list()).toMatchObject([
+    { provider: "A", product: "mobile_3", unitPrice: "0.90", totalLimit: 50_000 },
+    { provider: "B", product: "card_3", unitPrice: "0.45", timeoutMs: null },
+  ]);
+  const { json } = await finished(start("offers", "import", "-", "--json"), (await run("offers", "export")).out);
+  expect(json.map(({ action }) => action)).toEqual(["unchanged", "unchanged"]);
+  await run("offers", "remove", "B", "card_3");
+  expect((await run("offers", "history", "B")).out).toMatch(/B:card_3 +remove.*\n.*B:card_3 +create[^\n]*\n$/);
+});
+
+test("a slip in a product's name makes no offer", async () => {
+  const { run, write, admin } = await operated();
+  expect((await run("offers", "set", "A", "mobile3", "--unit-price", "1")).err).toContain('mean "mobile_3"?');
+  write("in.csv", "provider,product\nA,sms\nA,Card-3\nZ,id_2\n");
+  const { json } = await run("offers", "import", "in.csv", "--json");
+  expect(json.error.issues).toMatchObject([
+    { row: 3, column: "product" },
+    { row: 4, column: "provider" },
+  ]);
+  expect(await admin.offers.list()).toEqual([]);
 });

@@ -221,3 +221,55 @@ describe("a file", () => {
     expect(await resumed).toMatchObject({ code: 0, json: { match: 40 } });
   });
 });
+
+describe("a product", () => {
+  const CARD = "6222020200112233446";
+  const CARDS = [...FILE, "--product", "card_3"];
+
+  test("takes its own columns, is estimated at its own price, and shows no card", async () => {
+    const { run, write, read, records, vendor, admin } = await calling();
+    await admin.providers.set("A", { unitPrice: "0.2" });
+    await admin.offers.set("A", "card_3", { unitPrice: "0.45" });
+    const cards = [CARD.replace(/\d{4}/g, "$& "), `="${CARD}"`, "6.22202E+18", ""];
+    write(
+      "in.csv",
+      ["户名,身份证号,银行卡号,手机号", ...cards.map((card) => `张三,${PERSON.idNumber},${card},1`)].join("\n"),
+    );
+    const dry = await run(...CARDS, "--dry-run", "--json");
+    expect(dry.json).toMatchObject({ toCheck: 2, products: { card_3: 2 }, estimatedCost: "0.9" });
+    expect(dry.err).toMatch(/about 0.9\.\n +2 of card_3: 0.45 at A/);
+    const { code, out, err } = await run(...CARDS, "-y");
+    expect([code, vendor.hits]).toEqual([5, 2]);
+    expect(vendor.last).toMatchObject({ ...PERSON, cardNumber: CARD });
+    expect(vendor.last.mobile).toBeUndefined();
+    expect(records(RESULTS)[2].reason).toContain("digits were lost");
+    expect(dry.out + out + err + read(`${RESULTS}.progress`)).not.toMatch(/6222|张三/);
+    expect((await run(...FILE, "--product", "card_2", "-y")).err).toContain("has changed");
+  });
+
+  test("is refused with a missing column, a card that is a number, or a slip in its name", async () => {
+    const { run, write, path, vendor } = await calling();
+    write("in.csv", peopleCsv(1));
+    expect((await run(...CARDS, "-y")).err).toContain('Head it "card_number" or "银行卡号"');
+    expect((await run(...FILE, "--product", "card3", "-y")).code).toBe(2);
+    await writeWorkbook([
+      ["姓名", "卡号"],
+      ["张三", 4_111_111_111_111_111],
+    ]).toFile(path("in.xlsx"));
+    expect((await run("verify", "in.xlsx", "--source", "shop", "--product", "card_2", "-y")).code).toBe(5);
+    expect(vendor.hits).toBe(0);
+    const one = await run(
+      "verify",
+      "--source",
+      "shop",
+      "--product",
+      "card_2",
+      "--name",
+      "张三",
+      "--card-number",
+      CARD,
+      "--json",
+    );
+    expect(one.json).toMatchObject({ product: "card_2", provider: "A" });
+  });
+});

@@ -17,7 +17,9 @@ function describeDelivery({ channel, state, attempts, lastError, nextAttemptAt }
   return `  ${channel}: ${state}${trouble}${nextAttemptAt ? ` (next at ${show(nextAttemptAt)})` : ""}`;
 }
 
-function list(options: AlertOptions & { type?: AlertType; limit: number; offset?: number; product?: string }): Promise<void> {
+function list(
+  options: AlertOptions & { type?: AlertType; limit: number; offset?: number; product?: string },
+): Promise<void> {
   const { type, limit, offset, source, provider, product } = options;
   const scope = source !== undefined ? "source" : provider !== undefined ? "provider" : undefined;
   return withAdmin(options, async (admin) => {

@@ -64,7 +64,18 @@ function report(options: CallFilters & { by: string }): Promise<void> {
     if (rows.length === 0) await checkNames(admin, options);
     await present(options, rows, () => {
       const [results, outcomes] = [keysOf(rows, "results"), keysOf(rows, "outcomes")];
-      const head = [...by, "calls", ...results, ...outcomes, "cached", "cost", "unpriced", "p50_ms", "p95_ms", "p99_ms"];
+      const head = [
+        ...by,
+        "calls",
+        ...results,
+        ...outcomes,
+        "cached",
+        "cost",
+        "unpriced",
+        "p50_ms",
+        "p95_ms",
+        "p99_ms",
+      ];
       const cells = rows.map((row): Shown[] => [
         ...by.map((name) => (name === "hour" ? new Date(row.hour ?? "") : row[name])),
         row.calls,
@@ -85,7 +96,10 @@ function agreement(options: CallFilters): Promise<void> {
       const fields = ["provider", "other", "product", "same", "different"] as const;
       // Rounded down, so that 100% means that they never differed.
       const share = (same: number, all: number) => percent(Math.floor((same / all) * 1000) / 1000);
-      const cells = rows.map((row) => [...fields.map((field) => row[field]), share(row.same, row.same + row.different)]);
+      const cells = rows.map((row) => [
+        ...fields.map((field) => row[field]),
+        share(row.same, row.same + row.different),
+      ]);
       const empty = "No answers were compared on those days. A source's shadow or second_opinion does that.";
       return sayTableOrCsv(options, [...fields, "agreement"], cells, empty);
     });

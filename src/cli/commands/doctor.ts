@@ -49,7 +49,13 @@ async function checkDatabase(database: string | undefined, all: Finding[]): Prom
   }
 }
 
-async function checkRows(options: Globals, admin: Admin, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): Promise<void> {
+async function checkRows(
+  options: Globals,
+  admin: Admin,
+  sources: SourceRow[],
+  providers: ProviderRow[],
+  all: Finding[],
+): Promise<void> {
   const { ok, warn, fail } = findingsOf("rows", all);
   const summary = `${count(sources.length, "source")} and ${count(providers.length, "provider")}`;
   if (sources.length > 0) ok(summary);
@@ -57,7 +63,10 @@ async function checkRows(options: Globals, admin: Admin, sources: SourceRow[], p
   // A row that lacks a price or a secret still takes calls.
   const issues = issuesOf(options, [...sources, ...providers, ...(await admin.offers.list())]);
   const messages = (isMissing: boolean) =>
-    some(issues.flatMap(({ code, message }) => (["no_price", "no_secret"].includes(code) === isMissing ? message : [])), 20);
+    some(
+      issues.flatMap(({ code, message }) => (["no_price", "no_secret"].includes(code) === isMissing ? message : [])),
+      20,
+    );
   messages(false).forEach(fail);
   messages(true).forEach(warn);
   const cutOff = withoutProvider(sources, providers);

@@ -18,7 +18,9 @@ async function explain(options: Globals & { stickyKey?: string; product?: string
   });
   present(options, explanation, () => {
     const { strategy, weights, effectiveWeights, refusal, next, providers, issues } = explanation;
-    say(`${source}, ${explanation.product}: ${strategy}, ${weights}${effectiveWeights === weights ? "" : `, balanced to ${effectiveWeights}`}`);
+    say(
+      `${source}, ${explanation.product}: ${strategy}, ${weights}${effectiveWeights === weights ? "" : `, balanced to ${effectiveWeights}`}`,
+    );
     if (refusal) say(`The next call would be refused with ${refusal}: ${REFUSALS[refusal]}.`);
     // Otherwise whose turn it is depends on the process that is asked.
     else if (next && options.stickyKey !== undefined) say(`Calls with this key go to ${next}.`);

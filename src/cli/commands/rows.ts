@@ -1,5 +1,5 @@
-import type { RowScope } from "../../fields/index.js";
 import type { Command } from "commander";
+import type { RowScope } from "../../fields/index.js";
 import { offerName, ROW_FIELDS } from "../../fields/index.js";
 import { action, addCommand, whole, withAuthor, withFileOptions } from "../options.js";
 import { flagOf } from "../text.js";

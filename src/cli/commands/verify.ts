@@ -14,13 +14,12 @@ interface VerifyOptions extends BatchOptions {
   mobile?: string;
   cardNumber?: string;
   subject?: string;
-  idempotencyKey?: string;
 }
 
 const HOW = "Give a file, or --name and --id-number.";
 
 async function verifyOne(options: VerifyOptions): Promise<void> {
-  const { source, product, name, idNumber, mobile, cardNumber, subject, idempotencyKey } = options;
+  const { source, product, name, idNumber, mobile, cardNumber, subject } = options;
   if (name === undefined || (idNumber ?? product) === undefined) throw new Mistake("USAGE", HOW);
   // Ignoring --dry-run would spend money that the user meant to keep.
   const stray = (["dryRun", "out", "restart", "ignoreMobile"] as const).find((option) => options[option]);
@@ -28,16 +27,18 @@ async function verifyOne(options: VerifyOptions): Promise<void> {
 
   // The library says which elements are missing or too many.
   const request = { source, product, name, idNumber, mobile, cardNumber } as ProductRequest;
-  const result = await withVerifier(options, (verifier) => verifier.verify(request, { subject, idempotencyKey })).catch(
-    (error) => {
-      if (!isVerimuxError(error) || error.code !== "UNKNOWN_SOURCE") throw error;
-      throw Object.assign(error, { message: 'No source has that name. "verimux sources list" shows them.' });
-    },
-  );
+  const result = await withVerifier(options, (verifier) => verifier.verify(request, { subject })).catch((error) => {
+    if (!isVerimuxError(error) || error.code !== "UNKNOWN_SOURCE") throw error;
+    throw Object.assign(error, { message: 'No source has that name. "verimux sources list" shows them.' });
+  });
   if (result.outcome !== "match") process.exitCode = EXIT.noMatch;
   present(options, result, () => {
     const { outcome, provider, attempts, cached, requestId } = result;
-    say(outcome, "", `${result.product}, answered by ${provider}${cached ? ", from the cache" : ""}. Request ${requestId}`);
+    say(
+      outcome,
+      "",
+      `${result.product}, answered by ${provider}${cached ? ", from the cache" : ""}. Request ${requestId}`,
+    );
     const caveat = caveatOf(result);
     if (caveat) say(caveat);
     const cells = attempts.map((it) => [it.provider, it.result, it.billed, Math.round(it.durationMs)]);
@@ -54,8 +55,7 @@ async function verify(options: VerifyOptions, file?: string): Promise<void> {
   if ((options.name ?? options.idNumber ?? options.mobile ?? options.cardNumber) !== undefined) {
     throw new Mistake("USAGE", `${HOW} Put quotes around a name that has a space.`);
   }
-  const stray = (["subject", "idempotencyKey"] as const).find((option) => options[option] !== undefined);
-  if (stray) throw new Mistake("USAGE", `${flagOf(stray)} is for one person. Nothing was sent.`);
+  if (options.subject !== undefined) throw new Mistake("USAGE", "--subject is for one person. Nothing was sent.");
   // With no extension it may be a name or a number in the wrong place, which must not be repeated.
   if (!/^-$|\.[a-z]{3,4}$/i.test(file) && !existsSync(file))
     throw new Mistake("NOT_FOUND", `There is no such file. ${HOW}`);
@@ -74,7 +74,6 @@ export function addVerifyCommand(program: Command): void {
       .option("--mobile <number>", "their mobile")
       .option("--card-number <number>", "their bank card's number")
       .option("--subject <subject>", 'your own reference, by which "verimux calls" finds the call')
-      .option("--idempotency-key <key>", "the same key within 24 hours gives the first answer, unpaid")
       .optionsGroup("For a file:")
       .option("-o, --out <file>", "where the results go (default: beside the file, as NAME.results.csv)")
       .option("--dry-run", "count the paid calls and list the invalid rows, and pay nothing")

@@ -47,4 +47,5 @@ export const digitsOf = (cell: Cell) =>
   textOf(cell)
     .trim()
     .replace(/^['`](?=[+\d])/, "")
-    .replace(/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/, (mobile) => mobile.replace(/\D/g, "")).replace(/^(\d+)\.0+$/, "$1");
+    .replace(/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/, (mobile) => mobile.replace(/\D/g, ""))
+    .replace(/^(\d+)\.0+$/, "$1");

@@ -6,6 +6,7 @@ import { isVerimuxError, Mistake, messageOf } from "../failure.js";
 import { isBlank } from "../files/cells.js";
 import { present, worded } from "../output.js";
 import { count, flagOf, note, quote, say, some } from "../text.js";
+import { productSlip } from "./products.js";
 import {
   differences,
   existingRow,
@@ -15,7 +16,6 @@ import {
   noteIssues,
   providersOf,
   type RowOptions,
-  
   tableOf,
   valuesOf,
   withoutProvider,
@@ -65,7 +65,8 @@ async function change(
     .catch(async (error) => {
       if (!isVerimuxError(error) || !error.issues) throw error;
       const causes = error.issues.map(
-        (issue) => `${keysOf(scope).includes(issue.field) ? issue.field : flagOf(issue.field)}: ${worded(options, issue)}`,
+        (issue) =>
+          `${keysOf(scope).includes(issue.field) ? issue.field : flagOf(issue.field)}: ${worded(options, issue)}`,
       );
       const bare = scope !== "provider" && (await admin.providers.list()).length === 0;
       throw new Mistake("INVALID_CONFIG", `${causes.join("; ")}.${bare ? ` ${HOW_TO_ADD_PROVIDERS}` : ""}`);
@@ -92,6 +93,8 @@ export async function set(options: RowOptions, name: string): Promise<void> {
         throw new Mistake(error.code, `${error.message} A new source needs --weights.`);
       },
     );
+    const slip = scope === "offer" && !before && productSlip(name);
+    if (slip) throw new Mistake("INVALID_CONFIG", `The offer ${quote(name)} ${slip}`);
     await change(admin, options, name, before, patch);
     const others = before ? [] : await tableOf(admin, scope).list();
     const twin = others.find((other) => other.name !== name && looseName(other.name) === looseName(name));

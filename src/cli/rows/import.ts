@@ -11,7 +11,8 @@ import { count, number, quote, say, sayAll, some } from "../text.js";
 import { type Drafts, readDrafts } from "./drafts.js";
 import { layoutOf } from "./layout.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
-import { differences, HOW_TO_ADD_PROVIDERS, looseName, nameOf, type RowOptions,  tableOf } from "./table.js";
+import { productSlip } from "./products.js";
+import { differences, HOW_TO_ADD_PROVIDERS, looseName, nameOf, type RowOptions, tableOf } from "./table.js";
 
 interface ImportOptions extends RowOptions, FileOptions {
   dryRun?: boolean;
@@ -29,6 +30,8 @@ function suspectNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>
       (other !== name && `is spelt almost like ${quote(other)}`) ||
       (isTotal(loose) && "looks like a total") ||
       (isLoose && "looks like a note");
+    const slip = "product" in values && productSlip(name);
+    if (slip && !existing.has(name)) return { row, column: titleOf("product"), message: `${quote(name)} ${slip}` };
     if (!suspicion || existing.has(name)) return [];
     return {
       row,

@@ -1,11 +1,19 @@
 import { type OfferKey, offerKey, offerName, type RowScope } from "../../fields/index.js";
-import type { Admin, EditOptions, HistoryEntry, HistoryOptions, ProviderRow, Row, RowChange, SourceRow } from "../../index.js";
+import type {
+  Admin,
+  EditOptions,
+  HistoryEntry,
+  HistoryOptions,
+  ProviderRow,
+  Row,
+  RowChange,
+  SourceRow,
+} from "../../index.js";
 import { parseWeights } from "../../selection/index.js";
 import type { Globals } from "../context.js";
 import { Mistake } from "../failure.js";
 import { type Shown, show, worded } from "../output.js";
 import { columnOf, nearest, note, quote, some } from "../text.js";
-
 
 export interface RowOptions extends Globals {
   scope: RowScope;
@@ -101,8 +109,16 @@ export const HOW_TO_ADD_PROVIDERS =
 /** What is wrong with each row as it is stored. */
 export const issuesOf = (options: Globals, rows: Row<RowScope>[]) =>
   rows.flatMap(({ name, issues }) =>
-    issues.map((issue) => ({ ...issue, message: `${quote(name)} has an invalid ${columnOf(issue.field)}: ${worded(options, issue)}` })),
+    issues.map((issue) => ({
+      ...issue,
+      message: `${quote(name)} has an invalid ${columnOf(issue.field)}: ${worded(options, issue)}`,
+    })),
   );
 
 export const noteIssues = (options: Globals, rows: Row<RowScope>[]) =>
-  note(...some(issuesOf(options, rows).map(({ message }) => message), 20));
+  note(
+    ...some(
+      issuesOf(options, rows).map(({ message }) => message),
+      20,
+    ),
+  );

@@ -5,7 +5,7 @@ import { withAdmin } from "../context.js";
 import { BOM, toCsv } from "../files/csv.js";
 import { present, sayTable } from "../output.js";
 import { columnOf, say } from "../text.js";
-import { differences, existingRow, keysOf, noteIssues, type RowOptions,  tableOf, valuesOf } from "./table.js";
+import { differences, existingRow, keysOf, noteIssues, type RowOptions, tableOf, valuesOf } from "./table.js";
 
 /** Always listed. Any other field is listed once some row has changed it. */
 const LISTED = ["open", "weights", "strategy", "dailyLimit", "monthlyLimit", "warnThreshold", "unitPrice", "timeoutMs"];

@@ -1,7 +1,7 @@
-import { caveatOf } from "../output.js";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ErrorCode, ProductRequest, Verifier, VerimuxError } from "../../index.js";
 import { isVerimuxError } from "../failure.js";
+import { caveatOf } from "../output.js";
 import type { Journal, RowResult } from "./journal.js";
 import type { People, Person } from "./people.js";
 

@@ -59,7 +59,9 @@ async function announce(admin: Admin, source: string, people: People, found: Pre
     "Failing over, second opinions and shadows can add some.",
   );
   const { day, month } = await admin.usage.source(source);
-  const room = Math.min(...[day, month].map(({ used, limit }) => (limit === null ? Infinity : Math.max(0, limit - used))));
+  const room = Math.min(
+    ...[day, month].map(({ used, limit }) => (limit === null ? Infinity : Math.max(0, limit - used))),
+  );
   if (room < toCheck) note(`The source has room for only ${number(room)} now, so the run will stop there.`);
 }
 
@@ -127,7 +129,10 @@ async function run(options: BatchOptions, verifier: Verifier, people: People, na
   }
   const price = await estimate(verifier, source, found.products);
   await announce(verifier, source, people, found, price);
-  if (dryRun) return present(options, { ...counts, estimatedCost: price.cost }, () => say(`Dry run: ${count(found.toCheck, "paid call")} to make.`));
+  if (dryRun)
+    return present(options, { ...counts, estimatedCost: price.cost }, () =>
+      say(`Dry run: ${count(found.toCheck, "paid call")} to make.`),
+    );
   if (found.toCheck > 0 && !options.yes) await confirm();
 
   journal.open(progressOf(out), fingerprint);

@@ -1,12 +1,12 @@
 import { type ElementName, type Elements, PRODUCTS, type Product, parseProductInput } from "../../index.js";
 import type { Globals } from "../context.js";
-import { worded } from "../output.js";
 import type { FileIssue } from "../failure.js";
 import { type Cell, digitsOf, faultOf, isBlank, isNone } from "../files/cells.js";
 import type { GridRow } from "../files/grid.js";
 import { headersOf } from "../files/header.js";
 import { badFile } from "../files/input.js";
 import { type Expected, type Sheet, shapeFault } from "../files/sheet.js";
+import { worded } from "../output.js";
 
 const words = (text: string) => text.split(", ");
 
@@ -28,7 +28,9 @@ const SPELLINGS: Record<ElementName, string[]> = {
 
 /** As banks head them. Without a card, such a column may be about a company or another number. */
 const BANK_SPELLINGS = {
-  name: words("cardholder, cardholder name, account name, account holder, 户名, 开户名, 持卡人, 持卡人姓名, 收款人, 收款人姓名, 收款户名"),
+  name: words(
+    "cardholder, cardholder name, account name, account holder, 户名, 开户名, 持卡人, 持卡人姓名, 收款人, 收款人姓名, 收款户名",
+  ),
   mobile: words("预留手机, 预留手机号, 预留手机号码, 银行预留手机号, 银行预留手机号码"),
 };
 
@@ -97,7 +99,12 @@ function readPerson(sheet: Sheet, options: PeopleOptions, { row, cells }: GridRo
   }
   const parsed = parseProductInput(values);
   if (!parsed.issues) return { row, cells, person: { product: parsed.product, ...parsed.input } };
-  const issues = parsed.issues.map((issue) => ({ row, column: columns.get(issue.field)?.title, code: issue.code, message: worded(options, issue) }));
+  const issues = parsed.issues.map((issue) => ({
+    row,
+    column: columns.get(issue.field)?.title,
+    code: issue.code,
+    message: worded(options, issue),
+  }));
   return { row, cells, issues };
 }
 

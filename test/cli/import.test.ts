@@ -211,7 +211,7 @@ test.each(DATABASES)("on %s, offers are set, imported, exported and removed", as
 test("a slip in a product's name makes no offer", async () => {
   const { run, write, admin } = await operated();
   expect((await run("offers", "set", "A", "mobile3", "--unit-price", "1")).err).toContain('mean "mobile_3"?');
-  write("in.csv", "provider,product\nA,sms\nA,Card-3\nZ,id_2\n");
+  write("in.csv", "provider,product\nA,sms\nA,card3\nZ,id_2\n");
   const { json } = await run("offers", "import", "in.csv", "--json");
   expect(json.error.issues).toMatchObject([
     { row: 3, column: "product" },

@@ -16,22 +16,22 @@ import { present } from "../output.js";
 import { issuesOf, providersOf, withoutProvider } from "../rows/table.js";
 import { count, quote, say, some } from "../text.js";
 
-interface Finding {
+interface Diagnosis {
   check: "database" | "schema" | "rows" | "adapters" | "channels";
   status: "ok" | "warn" | "fail";
   message: string;
 }
 
 /** Collects what one check finds. */
-function findingsOf(check: Finding["check"], all: Finding[]) {
-  const add = (status: Finding["status"]) => (message: string) => void all.push({ check, status, message });
+function findingsOf(check: Diagnosis["check"], all: Diagnosis[]) {
+  const add = (status: Diagnosis["status"]) => (message: string) => void all.push({ check, status, message });
   return { ok: add("ok"), warn: add("warn"), fail: add("fail") };
 }
 
 const names = (rows: { name: string }[]) => some(rows.map(({ name }) => name)).join(", ");
 
 /** Resolves to whether the tables can be used. */
-async function checkDatabase(database: string | undefined, all: Finding[]): Promise<boolean> {
+async function checkDatabase(database: string | undefined, all: Diagnosis[]): Promise<boolean> {
   const [connection, schema] = [findingsOf("database", all), findingsOf("schema", all)];
   try {
     requireDatabase(database);
@@ -54,7 +54,7 @@ async function checkRows(
   admin: Admin,
   sources: SourceRow[],
   providers: ProviderRow[],
-  all: Finding[],
+  all: Diagnosis[],
 ): Promise<void> {
   const { ok, warn, fail } = findingsOf("rows", all);
   const summary = `${count(sources.length, "source")} and ${count(providers.length, "provider")}`;
@@ -80,7 +80,12 @@ async function checkRows(
   }
 }
 
-function checkAdapters(config: VerifierOptions, sources: SourceRow[], providers: ProviderRow[], all: Finding[]): void {
+function checkAdapters(
+  config: VerifierOptions,
+  sources: SourceRow[],
+  providers: ProviderRow[],
+  all: Diagnosis[],
+): void {
   const { ok, warn, fail } = findingsOf("adapters", all);
   const adapters = Object.keys(config.providers);
   if (adapters.length > 0) ok(`${some(adapters).join(", ")} (no vendor was called)`);
@@ -97,7 +102,7 @@ function checkAdapters(config: VerifierOptions, sources: SourceRow[], providers:
   }
 }
 
-async function checkChannels(admin: Admin, config: VerifierOptions | undefined, all: Finding[]): Promise<void> {
+async function checkChannels(admin: Admin, config: VerifierOptions | undefined, all: Diagnosis[]): Promise<void> {
   const { ok, warn } = findingsOf("channels", all);
   const channels = Object.keys(config?.channels ?? {});
   if (channels.length > 0) ok(`${some(channels).join(", ")}. "verimux alerts test" sends a message through each.`);
@@ -110,7 +115,7 @@ async function checkChannels(admin: Admin, config: VerifierOptions | undefined, 
   }
 }
 
-async function examine(options: Globals, all: Finding[]): Promise<void> {
+async function examine(options: Globals, all: Diagnosis[]): Promise<void> {
   const adapters = findingsOf("adapters", all);
   const config = await loadConfig(options).catch((error) => {
     const absent = error instanceof Mistake && error.code === "NOT_FOUND" && options.config === undefined;
@@ -136,7 +141,7 @@ async function examine(options: Globals, all: Finding[]): Promise<void> {
 }
 
 async function doctor(options: Globals): Promise<void> {
-  const checks: Finding[] = [];
+  const checks: Diagnosis[] = [];
   await examine(options, checks);
   const ok = checks.every(({ status }) => status !== "fail");
   if (!ok) process.exitCode = EXIT.failed;

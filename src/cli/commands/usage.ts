@@ -7,8 +7,8 @@ import { percent, present, sayTable } from "../output.js";
 import { existingRow } from "../rows/table.js";
 import { number, quote, say } from "../text.js";
 
-type Scope = "source" | "provider";
-type Named = Partial<Record<Scope, string>>;
+type CounterScope = "source" | "provider";
+type Named = Partial<Record<CounterScope, string>>;
 
 function against({ used, limit }: { used: number; limit: number | null }): string {
   if (limit === null) return number(used);
@@ -17,7 +17,7 @@ function against({ used, limit }: { used: number; limit: number | null }): strin
   return `${number(used)} of ${number(limit)} (${share})`;
 }
 
-export function sayUsage(scope: Scope, rows: ({ name: string } & SourceUsage & Partial<ProviderUsage>)[]): void {
+export function sayUsage(scope: CounterScope, rows: ({ name: string } & SourceUsage & Partial<ProviderUsage>)[]): void {
   const head = [scope, "today", "this month", ...(scope === "provider" ? ["in all"] : []), "day ends"];
   const cells = rows.map(({ name, day, month, total }) => [
     name,
@@ -48,7 +48,7 @@ function showUsage(options: Globals & Named): Promise<void> {
   });
 }
 
-function adjust(options: Globals & Adjustment, scope: Scope, name: string): Promise<void> {
+function adjust(options: Globals & Adjustment, scope: CounterScope, name: string): Promise<void> {
   const { delta, day, reason, by } = options;
   return withAdmin(options, async (admin) => {
     await existingRow(admin, scope, name);

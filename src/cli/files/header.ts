@@ -8,7 +8,7 @@ import { isUnit } from "./units.js";
 export type Headers = ReadonlyMap<string, string>;
 
 /** The column of one field. */
-export interface Column {
+export interface FieldColumn {
   index: number;
   /** As a message may show it: without brackets, in which a filled-in form can have a person's details. */
   title: string;
@@ -132,7 +132,7 @@ function fieldOf(titles: string[], known: Headers) {
 
 /** Where each field is, and the headers that stand for none. `ignored` matches titles that are about something else. */
 export function columnsOf(name: string, grid: Grid, rows: GridRow[], known: Headers, ignored?: RegExp) {
-  const columns = new Map<string, Column>();
+  const columns = new Map<string, FieldColumn>();
   const hidden = new Map<string, string>();
   const unknown: string[] = [];
   for (const [index, titles] of titlesOf(rows).entries()) {
@@ -158,7 +158,7 @@ export function columnsOf(name: string, grid: Grid, rows: GridRow[], known: Head
 }
 
 /** A row above the header that would be lost as a title: another table's header, or a row like the table's own. */
-export function strayRow(above: GridRow[], first: GridRow | undefined, columns: Column[], known: Headers) {
+export function strayRow(above: GridRow[], first: GridRow | undefined, columns: FieldColumn[], known: Headers) {
   const shapeOf = (row?: GridRow) =>
     columns.map(({ index }) => plainText(row?.cells[index]).replace(/^\d+x?$/, (digits) => `#${digits.length >> 2}`));
   const usual = shapeOf(first);

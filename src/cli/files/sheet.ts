@@ -3,7 +3,16 @@ import { count, note, quote } from "../text.js";
 import { type Cell, isBlank, isNone, textOf } from "./cells.js";
 import { type FileOptions, gridsOf } from "./formats.js";
 import { type Grid, type GridRow, TOP_ROWS } from "./grid.js";
-import { bestHeader, type Column, columnsOf, type Headers, headerRows, keyOf, strayRow, titlesOf } from "./header.js";
+import {
+  bestHeader,
+  columnsOf,
+  type FieldColumn,
+  type Headers,
+  headerRows,
+  keyOf,
+  strayRow,
+  titlesOf,
+} from "./header.js";
 import { badFile, type Input, openInput } from "./input.js";
 import { whyLeftOut } from "./left-out.js";
 
@@ -27,7 +36,7 @@ export interface Sheet {
   header: string[];
   /** Those by which it was read. */
   headers: Headers;
-  columns: ReadonlyMap<string, Column>;
+  columns: ReadonlyMap<string, FieldColumn>;
   /** The headers that stand for no field. */
   unknown: string[];
   /** The text above the header, and that of the notes which `rows` has passed. */
@@ -67,7 +76,7 @@ async function chooseGrid(input: Input, options: FileOptions, { headers, example
 }
 
 /** Makes faulty each cell that a merge leaves without a value of its own, or with two. */
-function checkMerges(row: GridRow, columns: Column[]): GridRow {
+function checkMerges(row: GridRow, columns: FieldColumn[]): GridRow {
   const cells = [...row.cells];
   for (const { index, width } of columns) {
     const cell = cells[index];

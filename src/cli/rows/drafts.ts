@@ -11,15 +11,15 @@ import { BadCell, type CellField, readCell } from "./values.js";
 const MAX_ROWS = 200_000;
 
 /** A row of a file, as the fields that it would set. */
-export interface Draft {
+export interface RowDraft {
   row: number;
   values: Record<string, unknown>;
   /** It has only a name, and stands apart from the table, as a line of text under it does. */
   isLoose?: boolean;
 }
 
-export interface Drafts {
-  drafts: Draft[];
+export interface RowDrafts {
+  drafts: RowDraft[];
   issues: FileIssue[];
   /** The file's own header for a field. */
   titleOf(field: string): string;
@@ -35,7 +35,7 @@ function readValue({ format }: Sheet, field: CellField, cell: Cell): unknown {
 }
 
 /** Reads every row. One that has an issue gives no draft. */
-export async function readDrafts(sheet: Sheet, layout: Layout): Promise<Drafts> {
+export async function readDrafts(sheet: Sheet, layout: Layout): Promise<RowDrafts> {
   const { name, columns } = sheet;
   const missing = layout.keys.find((key) => !columns.has(key));
   if (missing) throw badFile(`${name} has no column "${missing}".`);
@@ -47,7 +47,7 @@ export async function readDrafts(sheet: Sheet, layout: Layout): Promise<Drafts> 
   });
   const titleOf = (field: string) => columns.get(field)?.title ?? columnOf(field);
   const untitled = new Set<string>();
-  const drafts: Draft[] = [];
+  const drafts: RowDraft[] = [];
   const issues: FileIssue[] = [];
   let [rows, lastRow] = [0, Infinity];
 

@@ -8,7 +8,7 @@ import { HIDDEN, isTotal } from "../files/left-out.js";
 import { type Sheet, withSheet } from "../files/sheet.js";
 import { present, worded } from "../output.js";
 import { count, number, quote, say, sayAll, some } from "../text.js";
-import { type Drafts, readDrafts } from "./drafts.js";
+import { type RowDrafts, readDrafts } from "./drafts.js";
 import { layoutOf } from "./layout.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
 import { productSlip } from "./products.js";
@@ -19,7 +19,7 @@ interface ImportOptions extends RowOptions, FileOptions {
 }
 
 /** New names that are probably slips: a total, a note, or a second spelling, which would split a source in two. */
-function suspectNames({ drafts, titleOf }: Drafts, existing: ReadonlySet<string>): FileIssue[] {
+function suspectNames({ drafts, titleOf }: RowDrafts, existing: ReadonlySet<string>): FileIssue[] {
   const seen = new Map([...existing].map((name) => [looseName(name), name]));
   return drafts.flatMap(({ row, values, isLoose }) => {
     const name = nameOf(values);
@@ -49,7 +49,7 @@ function checkWholeSources({ name, columns, leftOut }: Sheet): void {
 }
 
 /** The library checks a file's good rows even if others are bad, so that one run shows most of what is wrong. */
-async function store(admin: Admin, options: ImportOptions, file: string, { drafts, issues, titleOf }: Drafts) {
+async function store(admin: Admin, options: ImportOptions, file: string, { drafts, issues, titleOf }: RowDrafts) {
   const { scope, by, dryRun } = options;
   const found: FileIssue[] = [...issues];
   try {

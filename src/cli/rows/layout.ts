@@ -1,6 +1,6 @@
 import { ROW_FIELDS, type RowScope } from "../../fields/index.js";
 import { plainText } from "../files/cells.js";
-import { type Column, type Headers, headersOf, keyOf, remarksOf } from "../files/header.js";
+import { type FieldColumn, type Headers, headersOf, keyOf, remarksOf } from "../files/header.js";
 import { badFile } from "../files/input.js";
 import type { Sheet } from "../files/sheet.js";
 import { measureOf, scaleOf } from "../files/units.js";
@@ -57,7 +57,7 @@ export function checkUnknownColumns({ name, headers, columns, unknown }: Sheet):
 }
 
 /** The field with the unit that its column's header gives. */
-export function withUnit({ name }: Sheet, field: CellField, { title, remarks }: Column): CellField {
+export function withUnit({ name }: Sheet, field: CellField, { title, remarks }: FieldColumn): CellField {
   const refusal = (why: string) => badFile(`${name}: the header of the column ${quote(title)} ${why}.`);
   const parts = remarks.flatMap((remark) => plainText(remark).split(/ ?[,;、] ?/));
   if (field.kind === "flag" && parts.some((part) => ZERO_IS_YES.test(part))) {

@@ -4,7 +4,7 @@ import { textOf } from "../files/cells.js";
 import { headersOf } from "../files/header.js";
 import { show } from "../output.js";
 import { quote } from "../text.js";
-import type { Draft, Drafts } from "./drafts.js";
+import type { RowDraft, RowDrafts } from "./drafts.js";
 import { type Layout, layoutOf, textField } from "./layout.js";
 import { valuesOf } from "./table.js";
 import { BadCell, readNumber } from "./values.js";
@@ -37,7 +37,7 @@ type Part = { row: number; text: string; provider?: string };
 
 class BadTarget extends BadCell {}
 
-function partOf({ row, values }: Draft, providers: ReadonlySet<string>): Part | undefined {
+function partOf({ row, values }: RowDraft, providers: ReadonlySet<string>): Part | undefined {
   const [weight, target] = [textOf(values.weights).trim(), textOf(values.targetSource).trim()];
   if (!weight && !target) return undefined;
   if (!weight) throw new BadCell("is blank");
@@ -65,9 +65,9 @@ function clash(part: Part, earlier: Part[]): string | undefined {
 }
 
 /** Joins the rows of each source into one draft. */
-export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers: ReadonlySet<string>): Drafts {
+export function joinRows({ drafts, issues: earlier, titleOf }: RowDrafts, providers: ReadonlySet<string>): RowDrafts {
   const issues: FileIssue[] = [...earlier];
-  const sources = new Map<string, Draft & { parts: Part[]; rowOf: Record<string, number> }>();
+  const sources = new Map<string, RowDraft & { parts: Part[]; rowOf: Record<string, number> }>();
   const faulty = new Set<string>();
   for (const draft of drafts) {
     const { row, values } = draft;
@@ -80,7 +80,7 @@ export function joinRows({ drafts, issues: earlier, titleOf }: Drafts, providers
       issues.push({ row, column: titleOf(field), message });
       faulty.add(name);
     };
-    const joined: Draft["values"] = source.values;
+    const joined: RowDraft["values"] = source.values;
     const rowOf: Record<string, number> = source.rowOf;
     for (const [field, value] of Object.entries(fields)) {
       if (value === undefined || value === joined[field]) continue;

@@ -3,7 +3,7 @@ import type { ErrorCode, ProductRequest, Verifier, VerimuxError } from "../../in
 import { isVerimuxError } from "../failure.js";
 import { caveatOf } from "../output.js";
 import type { Journal, RowResult } from "./journal.js";
-import type { People, Person } from "./people.js";
+import type { CleanPerson, PeopleTable } from "./people.js";
 
 /** Failures may be billed, so a run does not go on through an outage. */
 const MAX_FAILURES_IN_A_ROW = 20;
@@ -26,7 +26,7 @@ function isTooFast({ code, reasons = {}, attempts }: VerimuxError): boolean {
   return waiting || code === "OVERLOADED" || attempts.some(({ result }) => result === "throttled");
 }
 
-export interface Calls {
+export interface CallRun {
   verifier: Verifier;
   source: string;
   concurrency: number;
@@ -36,14 +36,14 @@ export interface Calls {
 }
 
 /** Checks each row that has no answer yet. Resolves to why it stopped early, if a refusal made it. */
-export async function makeCalls(people: People, journal: Journal, calls: Calls): Promise<string | undefined> {
+export async function makeCalls(people: PeopleTable, journal: Journal, calls: CallRun): Promise<string | undefined> {
   const { verifier, source, signal } = calls;
   const rows = people.rows();
   let stop: string | undefined;
   let failures = 0;
   const isOver = () => stop !== undefined || signal.aborted;
 
-  async function check(row: number, person: Person): Promise<RowResult | undefined> {
+  async function check(row: number, person: CleanPerson): Promise<RowResult | undefined> {
     for (let pauses = 0; !isOver(); pauses++) {
       try {
         const answer = await verifier.verify({ source, ...person } as ProductRequest);

@@ -17,7 +17,7 @@ import { makeCalls } from "./calls.js";
 import { type Estimate, estimate } from "./cost.js";
 import { Journal } from "./journal.js";
 import { lock } from "./lock.js";
-import { expectedPeople, type People, type PeopleOptions, peopleOf } from "./people.js";
+import { expectedPeople, type PeopleOptions, type PeopleTable, peopleOf } from "./people.js";
 import { type Preview, preview } from "./preview.js";
 import { type Totals, writeResults } from "./results.js";
 
@@ -46,7 +46,7 @@ function resultsPath(path: string, given: string | undefined): string {
   return out;
 }
 
-async function announce(admin: Admin, source: string, people: People, found: Preview, { cost, lines }: Estimate) {
+async function announce(admin: Admin, source: string, people: PeopleTable, found: Preview, { cost, lines }: Estimate) {
   const { rows, invalid, answered, toCheck, issues } = found;
   const others = people.others > 0 ? `; only copying ${count(people.others, "other column")}` : "";
   note(
@@ -76,7 +76,7 @@ async function confirm(): Promise<void> {
   if (!/^(y|yes|是)$/i.test(answer.trim())) throw new Mistake("REFUSED", "Nothing was sent.");
 }
 
-async function pay(options: BatchOptions, verifier: Verifier, people: People, journal: Journal, total: number) {
+async function pay(options: BatchOptions, verifier: Verifier, people: PeopleTable, journal: Journal, total: number) {
   const signal = interruption();
   const bar = new progress.SingleBar({
     format: "[{bar}] {percentage}%  {value}/{total}  {eta_formatted} left",
@@ -109,7 +109,7 @@ function conclude(options: BatchOptions, out: string, totals: Totals, stopped: s
   return left > 0 ? EXIT.unfinished : totals.invalid > 0 ? EXIT.invalidRows : 0;
 }
 
-async function run(options: BatchOptions, verifier: Verifier, people: People, name: string, out: string) {
+async function run(options: BatchOptions, verifier: Verifier, people: PeopleTable, name: string, out: string) {
   const { source, restart, dryRun } = options;
   const journal = restart ? new Journal() : await Journal.read(progressOf(out));
   const found = await preview(people, journal);

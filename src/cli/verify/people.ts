@@ -65,13 +65,13 @@ export function expectedPeople({ product, ignoreMobile }: PeopleOptions): Expect
 }
 
 /** Cleaned details, with the product that they make. */
-export type Person = Partial<Elements> & { product: Product };
+export type CleanPerson = Partial<Elements> & { product: Product };
 
 /** A row with either a person who can be sent, or what is wrong. */
 export type PersonRow = Pick<GridRow, "row" | "cells"> &
-  ({ person: Person; issues?: undefined } | { person?: undefined; issues: FileIssue[] });
+  ({ person: CleanPerson; issues?: undefined } | { person?: undefined; issues: FileIssue[] });
 
-export interface People extends Pick<Sheet, "header" | "leftOut"> {
+export interface PeopleTable extends Pick<Sheet, "header" | "leftOut"> {
   /** The headers of the columns that are sent. */
   checked: string[];
   /** Only a count: in a filled-in form, what looks like the other headers is a person's details. */
@@ -120,7 +120,7 @@ async function isRounded(sheet: Sheet, options: PeopleOptions, element: string):
   return failing >= passing;
 }
 
-export function peopleOf(sheet: Sheet, options: PeopleOptions): People {
+export function peopleOf(sheet: Sheet, options: PeopleOptions): PeopleTable {
   const { name, header, columns, unknown, leftOut } = sheet;
   for (const element of requiredBy(options.product)) {
     const { holds, titles } = COLUMNS[element];

@@ -1,7 +1,7 @@
 import { createHash, type Hash, randomBytes, scryptSync } from "node:crypto";
 import type { FileIssue } from "../failure.js";
 import type { Fingerprint, Journal } from "./journal.js";
-import type { People } from "./people.js";
+import type { PeopleTable } from "./people.js";
 
 const MAX_ISSUES = 20;
 
@@ -27,7 +27,7 @@ export interface Preview {
 const digestOf = (hash: Hash, salt: string) => scryptSync(hash.digest(), salt, 16).toString("hex");
 
 /** Only the people count, so a file may be saved again, have its invalid rows mended, or grow at its end. */
-export async function preview(people: People, journal: Journal): Promise<Preview> {
+export async function preview(people: PeopleTable, journal: Journal): Promise<Preview> {
   const earlier = journal.fingerprint;
   const wasInvalid = new Set(earlier?.invalid);
   const [now, then] = [createHash("sha256"), createHash("sha256")];

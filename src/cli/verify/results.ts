@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import type { Cell } from "../files/cells.js";
 import { BOM, toCsv } from "../files/csv.js";
 import type { Journal, RowResult } from "./journal.js";
-import type { People, PersonRow } from "./people.js";
+import type { PeopleTable, PersonRow } from "./people.js";
 
 const BATCH_ROWS = 500;
 
@@ -20,7 +20,12 @@ function resultOf({ row, issues }: PersonRow, journal: Journal, stopped: string)
 }
 
 /** Writes every row with its outcome. `stopped` is the reason for those that were not reached. */
-export async function writeResults(path: string, people: People, journal: Journal, stopped: string): Promise<Totals> {
+export async function writeResults(
+  path: string,
+  people: PeopleTable,
+  journal: Journal,
+  stopped: string,
+): Promise<Totals> {
   const { header } = people;
   const totals: Totals = { match: 0, mismatch: 0, not_found: 0, unusable_card: 0, invalid: 0, failed: 0, unchecked: 0 };
   async function* pieces() {

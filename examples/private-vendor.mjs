@@ -23,7 +23,8 @@ const FAILURES = new Map([
 function acmeIdentity({ url, secret }) {
   return httpProvider({
     url: `${url}/v1/check`,
-    // It never reads `mobile`, so a three-element check is reported as unsupported and goes to another vendor.
+    // Any other product goes to another vendor.
+    products: ["id_2"],
     request({ name, idNumber }) {
       const body = JSON.stringify({ fullName: name, cardNo: idNumber });
       return { body, headers: { "content-type": "application/json", "x-acme-sign": sign(secret, body) } };
@@ -74,14 +75,14 @@ const verifier = await createVerifier({
 
 async function show(label, more) {
   const person = { name: "张三", idNumber: "11010519491231002X", ...more };
-  const { outcome, attempts } = await verifier.verify({ source: "signup", ...person });
+  const { outcome, attempts } = await verifier.verify({ source: "signup", product: "id_2", ...person });
   console.log(`${label}: ${outcome} (${attempts.map(({ provider, result }) => `${provider} ${result}`).join(", ")})`);
 }
 
 try {
   await verifier.sources.set("signup", { weights: "acme:1", backup: "tencent:1" });
   await show("Two elements");
-  await show("With a mobile", { mobile: "13800138000" });
+  await show("With a mobile", { product: "mobile_3", mobile: "13800138000" });
   acme.runDry();
   await show("Acme out of balance");
 } finally {

@@ -29,7 +29,7 @@ try {
   const weights = Object.keys(providers).map((name) => `${name}:1`);
   await verifier.sources.set("trial", { weights: weights.join(), dailyLimit: 10 });
   const [name, idNumber] = process.argv.slice(2);
-  const { outcome, provider } = await verifier.verify({ source: "trial", name, idNumber });
+  const { outcome, provider } = await verifier.verify({ source: "trial", product: "id_2", name, idNumber });
   console.log(`${outcome}, by ${provider}`);
 } catch (error) {
   console.error(`${error.code}: ${error.message}`);

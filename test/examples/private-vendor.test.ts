@@ -8,6 +8,6 @@ test("the private vendor keeps the contract, answers, and fails over", async () 
   const { stdout } = await promisify(execFile)(process.execPath, [example]);
   expect(stdout).toMatch(/keeps all \d+ rules/);
   expect(stdout).toContain("Two elements: match (acme ok)");
-  expect(stdout).toContain("With a mobile: match (acme unsupported, tencent ok)");
+  expect(stdout).toContain("With a mobile: match (tencent ok)");
   expect(stdout).toContain("Acme out of balance: match (acme out_of_credit, tencent ok)");
 });

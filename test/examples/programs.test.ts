@@ -76,9 +76,10 @@ it("the web service maps outcomes and errors to statuses, and stops cleanly", as
 
 it("the SMS router fails over from a refusal, and never sends twice after a timeout", async () => {
   expect((await runExample("sms-failover")).trim().split("\n")).toEqual([
-    "First gateway ok: sent by first (first ok); messages out: 1",
-    "First gateway refuse: sent by second (first unavailable, second ok); messages out: 1",
-    "First gateway hang: ALL_FAILED (first timeout); messages out: 1",
+    "The name and the mobile: match",
+    "Tencent answers: sent by tencent (tencent ok); messages out: 1",
+    "Tencent refuses: sent by alibaba (tencent unsupported, alibaba ok); messages out: 1",
+    "Tencent hangs: ALL_FAILED (tencent timeout); messages out: 1",
   ]);
 });
 

@@ -92,6 +92,22 @@ it.each([
   expect(error).toMatchObject({ permanent: false, ...expected, message: expect.stringContaining(message) });
 });
 
+it("asks for rotating credentials at each message, and says when it cannot have them", async () => {
+  const keys = [{ ...SMS, securityToken: "" }, SMS];
+  const { sent, channel } = await open({
+    accessKeyId: undefined,
+    accessKeySecret: undefined,
+    credentials: async () => keys.pop(),
+  });
+  await channel.send(alertOf());
+  await channel.send(alertOf());
+  expect(await failureOf(channel.send(alertOf()))).toMatchObject({
+    permanent: false,
+    message: expect.stringContaining("CREDENTIALS_UNAVAILABLE"),
+  });
+  expect(sent()).toHaveLength(2);
+});
+
 it("says when its secret is wrong", async () => {
   const { channel } = await open({ accessKeySecret: "wrong" });
   expect((await failureOf(channel.send(alertOf()))).message).toContain("SignatureDoesNotMatch");

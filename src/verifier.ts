@@ -19,10 +19,13 @@ interface AdapterFor<Listed> {
   >["call"];
 }
 
+/** Where the list cannot be inferred, as from a call of `httpProvider` in place. It gives `call` no signature to go by. */
+type AnyListing<Listed> = unknown extends Listed ? { readonly products: readonly Product[]; call: object } : never;
+
 /** Only `providers` is required, and unknown keys are refused. Weights and limits are rows in the database. */
 export interface VerifierOptions<Listed = Record<string, unknown>> extends EngineOptions {
   /** Adapters, under the names that weights use. */
-  providers: { readonly [Name in keyof Listed]: AdapterFor<Listed[Name]> };
+  providers: { readonly [Name in keyof Listed]: AdapterFor<Listed[Name]> | AnyListing<Listed[Name]> };
 }
 
 /** A product and its elements as they were typed. They are cleaned, or refused, before anything is paid. */

@@ -11,13 +11,13 @@ import type { Billing, Provider } from "../provider.js";
 export const OUTCOMES = ["match", "mismatch", "not_found", "unusable_card"] as const;
 
 /** The verdicts that a product can have. */
-export type Outcome<P extends Product = "id_2"> = P extends `card_${string}`
+export type Outcome<P extends Product = Product> = P extends `card_${string}`
   ? (typeof OUTCOMES)[number]
   : Exclude<(typeof OUTCOMES)[number], "unusable_card">;
 
 /** What an adapter returns for a verdict. For anything else it throws a `ProviderError`. */
 export type IdentityAnswer = {
-  outcome: Outcome<Product>;
+  outcome: Outcome;
   /** The vendor has one code for "mismatch" and "no record", so another is asked if one can be. */
   ambiguous?: boolean;
 } & Billing;

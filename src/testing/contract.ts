@@ -57,7 +57,7 @@ function assertHidden(value: unknown, secrets: readonly string[]): void {
   for (const secret of secrets) assert.ok(!shown.includes(secret), `${secret} is visible in ${shown}`);
 }
 
-const answers = (outcome: Outcome<Product>): ContractRule => [
+const answers = (outcome: Outcome): ContractRule => [
   `answers ${outcome} with one request`,
   async ({ vendor, call, product }) => {
     if (outcome === "unusable_card" && !PRODUCTS[product].isCard) return;

@@ -2,12 +2,12 @@ import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { z } from "zod";
-import { type Elements, type IdentityInput, OUTCOMES, type Outcome, type Product, VerimuxError } from "../index.js";
+import { type Elements, type IdentityInput, OUTCOMES, type Outcome, VerimuxError } from "../index.js";
 import type { Protocol, Reply, WireRequest } from "./protocol.js";
 import { wireRequest, writeReply } from "./wire.js";
 
 /** Whom a vendor knows: a list of people, one outcome for everyone, or a function that decides. The function gets an empty `idNumber` for a product that has none. */
-export type People = readonly Elements[] | Outcome<Product> | ((person: Elements & IdentityInput) => Outcome<Product>);
+export type People = readonly Elements[] | Outcome | ((person: Elements & IdentityInput) => Outcome);
 
 /** Whom a local vendor knows at its start. `knows()` changes that later. */
 export interface LocalVendorOptions {
@@ -47,7 +47,7 @@ function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new VerimuxError("INVALID_CONFIG", `Invalid setting for a local vendor: ${z.prettifyError(error)}`);
 }
 
-function judge(people: People, person: Elements): Outcome<Product> {
+function judge(people: People, person: Elements): Outcome {
   if (typeof people === "string") return people;
   if (typeof people === "function") return people({ ...person, idNumber: person.idNumber ?? "" });
   const key = person.cardNumber ? "cardNumber" : person.idNumber ? "idNumber" : "mobile";
@@ -198,7 +198,7 @@ export class LocalVendor<Options = unknown> implements AsyncDisposable {
 
 /** Starts a local server for a protocol of your own, with every fault that the built-in ones have. */
 export async function startVendor<Options, Person extends Elements = IdentityInput>(
-  protocol: Protocol<Options, Person>,
+  protocol: Protocol<Options, NoInfer<Person>>,
   options: LocalVendorOptions = {},
 ): Promise<LocalVendor<Options>> {
   const { people } = checked(optionsSchema, options);

@@ -59,7 +59,7 @@ test.each(Object.entries(vectors.alibaba))("Alibaba's %s", async (name, { url, h
     : alibabaIdentity(access);
   const request = await requestOf(adapter, name);
   expect(request).toMatchObject({ headers, body });
-  // The SDK sorts the query only to sign it.
-  const pairs = (address) => new URL(address).search.slice(1).split("&").sort();
+  // The SDK sorts the query, and escapes `*`, only to sign it.
+  const pairs = (address) => [...new URL(address).searchParams].sort();
   expect(pairs(request.url)).toEqual(pairs(url));
 });

@@ -103,7 +103,7 @@ test.each(["request", "response"])(
     for (let call = 0; call < 10; call++) {
       const error = await verify("id_2");
       expect(error.attempts).toMatchObject([{ result: "adapter_error" }]);
-      expect(inspect(error)).toMatch(/TypeError[^]*buggy/);
+      expect(inspect(error)).toMatch(/TypeError.*buggy/s);
     }
     expect(vendor.hits).toBe(step === "request" ? 0 : 10);
     expect(JSON.stringify(await verifier.health())).not.toMatch(/sick|parked/);

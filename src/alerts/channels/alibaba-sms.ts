@@ -8,7 +8,7 @@ import { callable, parseConfig } from "../../validate.js";
 import type { Alert, Language } from "../alert.js";
 import { ChannelError } from "../channel.js";
 import { eventName, flatten, formatTime } from "../message.js";
-import { type BuiltInChannel, pacedChannel, type Refusal, refused } from "./delivery.js";
+import { type BuiltInChannel, pacedChannel, refused, type ServiceRefusal } from "./delivery.js";
 import { cut, type LanguageOption, language, languageOf, mobileOf, namesOf, runLength } from "./text.js";
 
 /** The variables that a template may use. One that does not apply to an alert is `-`. */
@@ -44,12 +44,12 @@ const MAX_VARIABLE_LENGTH = 35;
 /** A number gets 50 messages a day. More alerts than this in a row, of one kind for one number, go as one summary. */
 const MAX_SEPARATE = 5;
 
-const CAPPED: Refusal = { why: "the account's sending cap is reached", retryAfterMs: 3_600_000 };
-const NO_BALANCE: Refusal = { why: "the account has no balance" };
-const NOT_ACTIVATED: Refusal = { why: "the account has not activated SMS" };
-const BAD_SENDER: Refusal = { why: "the sender name is not approved" };
-const THROTTLED: Refusal = { why: "too many requests", retryAfterMs: 5000 };
-const CODES = new Map<string | undefined, Refusal>([
+const CAPPED: ServiceRefusal = { why: "the account's sending cap is reached", retryAfterMs: 3_600_000 };
+const NO_BALANCE: ServiceRefusal = { why: "the account has no balance" };
+const NOT_ACTIVATED: ServiceRefusal = { why: "the account has not activated SMS" };
+const BAD_SENDER: ServiceRefusal = { why: "the sender name is not approved" };
+const THROTTLED: ServiceRefusal = { why: "too many requests", retryAfterMs: 5000 };
+const CODES = new Map<string | undefined, ServiceRefusal>([
   ["InvalidAccessKeyId.NotFound", { why: "the access key is unknown" }],
   ["SignatureDoesNotMatch", { why: "the access key's secret is wrong" }],
   ["isp.RAM_PERMISSION_DENY", { why: "the access key may not send SMS" }],

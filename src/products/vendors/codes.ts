@@ -7,7 +7,7 @@ import { type Elements, type Product, productOf } from "../../product.js";
 import { type IdentityAnswer, OUTCOMES, type Outcome } from "../adapter.js";
 
 /** What a vendor's code means, and whether it is charged for. */
-export type Meaning = readonly [Outcome<Product> | FailureKind, Billed, "ambiguous"?];
+export type Meaning = readonly [Outcome | FailureKind, Billed, "ambiguous"?];
 export type CodeTable = Readonly<Record<string, Meaning>>;
 
 /** Vendors send the same code as a string in one place and as a number in another. */
@@ -37,7 +37,7 @@ export interface Reading {
   billed?: Billed;
 }
 
-const isOutcome = (result: string): result is Outcome<Product> => (OUTCOMES as readonly string[]).includes(result);
+const isOutcome = (result: string): result is Outcome => (OUTCOMES as readonly string[]).includes(result);
 
 /**
  * Gives the answer or throws the failure that a reading stands for. With no known meaning the status decides, so an

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { AdapterError, ProviderError } from "../errors.js";
 import { withoutText } from "../privacy.js";
-import { type Elements, isProduct, type Product, type ProductInput } from "../product.js";
+import { type Elements, isProduct, PRODUCTS, type Product, type ProductInput } from "../product.js";
 import type { CallContext, Provider } from "../provider.js";
 import { callable } from "../validate.js";
 import { safeAnswer, safeFailure } from "./echo.js";
@@ -63,12 +63,14 @@ const UNREAD_CODES = { idNumber: "ID_NUMBER_NOT_SENT", mobile: "MOBILE_NOT_SENT"
 /** A copy of a person that notes which of the elements that tell products apart are never read. */
 function watchElements(input: unknown, { product }: CallContext): { input: unknown; unread?: Set<string> } {
   const person: Partial<Elements> = Object(input);
-  const hasMobile = person.idNumber !== undefined && person.mobile !== undefined;
-  if (product === "id_2" || !(isProduct(product) || hasMobile)) return { input };
+  const isCard = isProduct(product) && PRODUCTS[product].isCard;
+  // A router's input counts as a person's only if it has both.
+  const hasMobile = person.mobile !== undefined && (isProduct(product) || person.idNumber !== undefined);
+  if (!isCard && !hasMobile) return { input };
   const copy = { ...person };
   const unread = new Set<string>();
-  for (const element of ["idNumber", "mobile", "cardNumber"] as const) {
-    if (person[element] === undefined || (element === "idNumber" && person.cardNumber === undefined)) continue;
+  for (const element of isCard ? (["cardNumber", "idNumber", "mobile"] as const) : (["mobile"] as const)) {
+    if (person[element] === undefined) continue;
     unread.add(UNREAD_CODES[element]);
     const get = () => {
       unread.delete(UNREAD_CODES[element]);

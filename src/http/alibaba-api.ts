@@ -89,15 +89,15 @@ function failureIn(response: HttpResponse, failures: Record<string, FailureKind>
 }
 
 /** Each action says whether it takes its parameters in the query or in a form. */
-type Parts = { query?: object; form?: object };
+type AlibabaParts = { query?: object; form?: object };
 
 /** `what` names the options in an error. */
-export function alibabaAdapter(options: AlibabaApiOptions & Handlers<Parts, never, unknown>, what: string) {
+export function alibabaAdapter(options: AlibabaApiOptions & Handlers<AlibabaParts, never, unknown>, what: string) {
   const { endpoint, version, failures, ...parsed } = parseConfig(optionsSchema, options, what);
   const currentKeys = keySource(keys, parsed, what);
   const { action } = options;
 
-  return httpAdapter(options as Handlers<Parts, unknown, unknown>, {
+  return httpAdapter(options as Handlers<AlibabaParts, unknown, unknown>, {
     async prepare(parts, input, context) {
       const { query, form } = partsSchema.parse(parts);
       const key = await currentKeys();
@@ -119,4 +119,4 @@ export function alibabaAdapter(options: AlibabaApiOptions & Handlers<Parts, neve
  * own `Code` for success, which `response` must check.
  */
 export const alibabaApi = ((options: Parameters<typeof alibabaAdapter>[0]) =>
-  alibabaAdapter(options, "alibabaApi options")) as AdapterFactory<AlibabaApiOptions, Parts>;
+  alibabaAdapter(options, "alibabaApi options")) as AdapterFactory<AlibabaApiOptions, AlibabaParts>;

@@ -67,8 +67,8 @@ const COMMON_ERRORS: Record<string, FailureKind> = {
   ServiceUnavailable: "unavailable",
 };
 
-/** Alone, this is the account's quota. Its sub-codes are mostly about one recipient. */
-const quotaKind = (code: string) => (code === "LimitExceeded" ? "out_of_credit" : kindOf(COMMON_ERRORS, code));
+/** Alone, `LimitExceeded` is the account's quota. Its sub-codes are mostly about one recipient. */
+const commonKind = (code: string) => (code === "LimitExceeded" ? "out_of_credit" : kindOf(COMMON_ERRORS, code));
 
 const envelope = z.object({
   Response: z.object({
@@ -82,20 +82,20 @@ function failureIn(response: HttpResponse, failures: Record<string, FailureKind>
   if (!found) return statusFailure(response);
   if (!found.Error) return undefined;
   const code = found.Error.Code;
-  return codedFailure(response, kindOf(failures, code) ?? quotaKind(code), { code, reference: found.RequestId });
+  return codedFailure(response, kindOf(failures, code) ?? commonKind(code), { code, reference: found.RequestId });
 }
 
-type Parts = { json?: object };
+type TencentParts = { json?: object };
 
 /** `what` names the options in an error. */
-export function tencentAdapter(options: TencentApiOptions & Handlers<Parts, never, unknown>, what: string) {
+export function tencentAdapter(options: TencentApiOptions & Handlers<TencentParts, never, unknown>, what: string) {
   const { service, version, region, failures, ...parsed } = parseConfig(optionsSchema, options, what);
   const currentKeys = keySource(keys, parsed, what);
   const url = `${parsed.endpoint ?? `https://${service}.tencentcloudapi.com`}/`;
   const sign = tc3Signer(service, url);
   const { action } = options;
 
-  return httpAdapter(options as Handlers<Parts, unknown, unknown>, {
+  return httpAdapter(options as Handlers<TencentParts, unknown, unknown>, {
     async prepare(parts, input, context) {
       const body = JSON.stringify(partsSchema.parse(parts).json);
       const key = await currentKeys();
@@ -117,4 +117,4 @@ export function tencentAdapter(options: TencentApiOptions & Handlers<Parts, neve
 
 /** `httpProvider` for any action of Tencent Cloud. `request` gives `{ json }`, and `response` never sees an error. */
 export const tencentApi = ((options: Parameters<typeof tencentAdapter>[0]) =>
-  tencentAdapter(options, "tencentApi options")) as AdapterFactory<TencentApiOptions, Parts>;
+  tencentAdapter(options, "tencentApi options")) as AdapterFactory<TencentApiOptions, TencentParts>;

@@ -15,6 +15,18 @@ const next = async (socket) => (await once(socket, "data"))[0];
 /** MySQL's capability flag for TLS, in the second byte of the flags. */
 const SSL = 0x08;
 
+/** Passes on a reply, renumbered, and gives its last packet. MySQL 8 says "fast login" (1, 3) ahead of its OK. */
+async function passReply(upstream, secured) {
+  const reply = await next(upstream);
+  let last;
+  for (let at = 0; at < reply.length; at += 4 + reply.readUIntLE(at, 3)) {
+    last = reply.subarray(at);
+    last[3]++;
+  }
+  secured.write(reply);
+  return last[4] === 1 && last[5] === 3 ? passReply(upstream, secured) : last;
+}
+
 /** Each answers the client's request for TLS in the server's place, and gives the secured socket. */
 const UPGRADES = {
   async postgresql(client, _upstream, secure) {
@@ -35,10 +47,8 @@ const UPGRADES = {
     for (;;) {
       request[3]--;
       upstream.write(request);
-      const reply = await next(upstream);
-      reply[3]++;
-      secured.write(reply);
-      if (reply[4] === 0) return secured;
+      const { 4: first } = await passReply(upstream, secured);
+      if (first === 0) return secured;
       request = await next(secured);
     }
   },

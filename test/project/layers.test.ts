@@ -3,10 +3,10 @@ import { dirname, join, posix } from "node:path";
 import { expect, it } from "vitest";
 
 const SOURCE = join(import.meta.dirname, "../../src");
-const CONCERNS = ["health", "limits", "records", "config", "alerts", "jobs", "http"];
+const CONCERNS = ["health", "limits", "records", "config", "alerts", "jobs", "keys", "http"];
 /** A folder may import its own layer and those before it. Files at the top of src/ are shared by all. */
 const LAYERS = [["selection"], ["fields"], ["store"], CONCERNS, ["products"], ["routing"], ["call"]];
-const TOOLS = ["cli", "console", "testing"];
+const TOOLS = ["cli", "console", "gateway", "server", "testing"];
 
 const textOf = (file) => readFileSync(join(SOURCE, file), "utf8");
 const files = readdirSync(SOURCE, { recursive: true })
@@ -37,9 +37,22 @@ it("has imports that run one way", () => {
 });
 
 it("has tools that use the public entry points alone", () => {
-  const entries = ["index.js", "selection/index.js", "fields/index.js", "console/index.js", "../package.json"];
+  const entries = [
+    "index.js",
+    "selection/index.js",
+    "fields/index.js",
+    "console/index.js",
+    "gateway/index.js",
+    "../package.json",
+  ];
   expect(
-    offending((found) => crossing(found) && TOOLS.includes(folderOf(found.file)) && !entries.includes(found.target)),
+    offending(
+      (found) =>
+        crossing(found) &&
+        TOOLS.includes(folderOf(found.file)) &&
+        !entries.includes(found.target) &&
+        folderOf(found.target) !== "server",
+    ),
   ).toEqual([]);
 });
 

@@ -26,8 +26,6 @@ export interface ServiceRefusal {
   permanent?: boolean;
 }
 
-export type { ServiceRefusal as Refusal };
-
 /** Sends a request, and fails with a ChannelError if no answer comes. */
 export async function deliver(service: string, request: HttpRequest): Promise<HttpResponse> {
   try {

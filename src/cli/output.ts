@@ -1,4 +1,4 @@
-import stringWidth from "string-width";
+import { eastAsianWidth } from "get-east-asian-width";
 import { wordIssue } from "../fields/index.js";
 import type { Issue, VerifyResult } from "../index.js";
 import type { Globals } from "./context.js";
@@ -34,10 +34,13 @@ export function caveatOf({ ambiguous, disputed }: VerifyResult): string | undefi
 
 export const percent = (fraction: number) => `${Number((fraction * 100).toFixed(1))}%`;
 
-/** Measuring is slow, so it is kept for text that is neither ASCII nor common Chinese. */
+/** In a terminal's columns, of which a Chinese character takes two and an accent none. */
 function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
-  return /^[ -~\u4e00-\u9fff]*$/.test(text) ? 2 * text.length - text.replace(/[^ -~]/g, "").length : stringWidth(text);
+  return [...text.replace(/\p{M}/gu, "")].reduce(
+    (sum, character) => sum + eastAsianWidth(character.codePointAt(0) ?? 0),
+    0,
+  );
 }
 
 /** Plain columns, one line a row, so that `grep` works on them. `empty` is said if there are no rows. */

@@ -43,9 +43,9 @@ export function textOf(cell: Cell): string {
 export const plainText = (cell: Cell) => textOf(cell).normalize("NFKC").trim().toLowerCase();
 
 /** A long number without what exports add to it: a prefix that keeps it text, a mobile's commas, or a data frame's `.0`. */
-export const digitsOf = (cell: Cell) =>
-  textOf(cell)
-    .trim()
-    .replace(/^['`](?=[+\d])/, "")
-    .replace(/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/, (mobile) => mobile.replace(/\D/g, ""))
-    .replace(/^(\d+)\.0+$/, "$1");
+export function digitsOf(cell: Cell): string {
+  const text = textOf(cell).trim();
+  if (/^\w*$/.test(text)) return text;
+  if (/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/.test(text)) return text.replace(/\D/g, "");
+  return text.replace(/^['`](?=[+\d])/, "").replace(/^(\d+)\.0+$/, "$1");
+}

@@ -14,13 +14,12 @@ import {
   keysOf,
   looseName,
   noteIssues,
-  providersOf,
   type RowOptions,
   tableOf,
   valuesOf,
-  withoutProvider,
 } from "./table.js";
 import { BadCell, readCell } from "./values.js";
+import { providersOf, withoutProvider } from "./weights.js";
 
 const fieldsOf = (scope: RowScope, row: Row<RowScope> | null) =>
   row && Object.fromEntries(ROW_FIELDS[scope].map(({ name }) => [name, valuesOf(row)[name]]));

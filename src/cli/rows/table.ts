@@ -1,15 +1,5 @@
 import { type OfferKey, offerKey, offerName, type RowScope } from "../../fields/index.js";
-import type {
-  Admin,
-  EditOptions,
-  HistoryEntry,
-  HistoryOptions,
-  ProviderRow,
-  Row,
-  RowChange,
-  SourceRow,
-} from "../../index.js";
-import { parseWeights } from "../../selection/index.js";
+import type { Admin, EditOptions, HistoryEntry, HistoryOptions, Row, RowChange } from "../../index.js";
 import type { Globals } from "../context.js";
 import { Mistake } from "../failure.js";
 import { type Shown, show, worded } from "../output.js";
@@ -90,16 +80,6 @@ export function differences(before: object | null, after: object | null): string
       const change = before && after ? `${text(was[field])} -> ${text(is[field])}` : text(is[field] ?? was[field]);
       return `${columnOf(field)}: ${change}`;
     });
-}
-
-/** The providers that can get a source's calls. */
-export const providersOf = ({ weights, backup }: SourceRow) =>
-  [weights, backup].flatMap((text) => (text ? parseWeights(text) : [])).flatMap((it) => (it.weight > 0 ? it.name : []));
-
-/** The open sources whose every provider is closed or gone. */
-export function withoutProvider(sources: SourceRow[], providers: ProviderRow[]): SourceRow[] {
-  const open = new Set(providers.filter((row) => row.open).map(({ name }) => name));
-  return sources.filter((source) => source.open && !providersOf(source).some((name) => open.has(name)));
 }
 
 export const HOW_TO_ADD_PROVIDERS =

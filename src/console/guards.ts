@@ -5,6 +5,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { bearerToken, isJson } from "../server/guards.js";
 import type { Authorize } from "./options.js";
 import type { Failure } from "./protocol.js";
 
@@ -61,7 +62,7 @@ export function ownWrites(allowedHosts: readonly string[]): MiddlewareHandler {
     if (isForeign(context)) {
       return fail(context, 403, { code: "CROSS_SITE", message: "Only the console's own pages may write." });
     }
-    if (/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? "")) return next();
+    if (isJson(context.req.header("content-type"))) return next();
     return fail(context, 415, { code: "NOT_JSON", message: "The body must be application/json." });
   };
 }
@@ -76,7 +77,7 @@ export function byToken(token: string): MiddlewareHandler<Env> {
   const digest = (text: string) => hash("sha256", text, "buffer");
   const expected = digest(token);
   return async (context, next) => {
-    const given = /^Bearer (.+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
+    const given = bearerToken(context.req.header("authorization"));
     if (!timingSafeEqual(digest(given), expected)) {
       context.header("www-authenticate", "Bearer");
       return fail(context, 401, { code: "WRONG_TOKEN", message: "The token is missing or wrong." });

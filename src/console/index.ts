@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { type AddressInfo, isIP } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { Admin } from "../index.js";
+import { listen } from "../server/listen.js";
+import { check } from "../server/options.js";
 import { createApp } from "./app.js";
-import { type ConsoleOptions, check, consoleOptions, refusal, type StartOptions, startOptions } from "./options.js";
+import { type ConsoleOptions, consoleOptions, type StartOptions, startOptions } from "./options.js";
 
 export type { Authorize, ConsoleOptions, StartOptions } from "./options.js";
 
@@ -65,24 +65,9 @@ export function createConsole(admin: Admin, options: ConsoleOptions = {}): Conso
 export async function startConsole(admin: Admin, options: StartOptions = {}): Promise<RunningConsole> {
   const { port, host, token = newToken(), allowedHosts } = check(startOptions, options, "console options");
   const server = createServer();
-  await once(server.listen(port, host), "listening").catch(({ code }: NodeJS.ErrnoException) => {
-    const field = code === "EADDRINUSE" || code === "EACCES" ? "port" : "host";
-    const cause = code === "EADDRINUSE" ? "it is in use" : code;
-    throw refusal("console options", [{ field, message: `cannot listen on ${host} port ${port}: ${cause}` }]);
-  });
-  const { address, port: bound } = server.address() as AddressInfo;
+  const { origin, isLoopback, close } = await listen(server, { port, host }, "console options");
   // On an address that others can reach, the names that they know it by cannot be guessed.
-  const isLoopback = address === "::1" || address.startsWith("127.");
   server.on("request", createConsole(admin, { token, allowedHosts: allowedHosts ?? (isLoopback ? [] : undefined) }));
-
-  const shown = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
-  return {
-    // Browsers send a fragment to nobody, so the token reaches no access log or Referer.
-    url: `http://${isIP(shown) === 6 ? `[${shown}]` : shown}:${bound}/#token=${encodeURIComponent(token)}`,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
+  // Browsers send a fragment to nobody, so the token reaches no access log or Referer.
+  return { url: `${origin}/#token=${encodeURIComponent(token)}`, close: () => close() };
 }

@@ -170,6 +170,8 @@ describe("headers over several rows", () => {
 
   test("somebody else's mobile is not sent", async () => {
     expect(await people(`姓名,身份证号,紧急联系人,\n,,姓名,电话\n${ONE},李四,${mobile}`)).toEqual([PERSON]);
+    expect(await people(`本人,,紧急联系人\n姓名,身份证号,电话\n${ONE},${mobile}`)).toEqual([PERSON]);
+    expect(await people(`,,经办人：王工\n姓名,身份证号,电话\n${ONE},${mobile}`)).toEqual([{ ...PERSON, mobile }]);
     expect(await people(`姓名,身份证号,手机号（配偶）\n${ONE},${mobile}`)).toEqual([PERSON]);
   });
 
@@ -236,6 +238,9 @@ test.each([
   ["outside the header", ",单位：万次\n名称,日限额\nA,5"],
   ["outside the header", "限额表（万次）\n名称,日限额\nA,5"],
   ["outside the header", "名称,单价\nA,25\n注：价格单位为分"],
+  ["outside the header", "名称,日限额,单位\nA,5,万次"],
+  ["outside the header", "名称,日限额,\nA,5,万"],
+  ["is struck through", limit(5, struck("日限额"))],
   ["0 is yes", "名称,启用（0正常 1停用）\nA,0"],
   ["above the header", "B,700\n名称,日限额\nA,500"],
   ["above the header", "名称,日限额\nA,不限\n\n名称,月限额,单价\nB,1,1"],

@@ -1,5 +1,5 @@
 import { quote } from "../text.js";
-import { type Cell, isBlank, plainText, textOf } from "./cells.js";
+import { type Cell, faultOf, isBlank, plainText, STRUCK, textOf } from "./cells.js";
 import type { Grid, GridRow } from "./grid.js";
 import { badFile } from "./input.js";
 import { isUnit } from "./units.js";
@@ -74,12 +74,18 @@ function continues(main: GridRow, row: GridRow, known: Headers): boolean {
   return isBlank(below[0]) && below.every(isPart);
 }
 
-/** Whether a row just above the header has groups of its columns, rather than a title. */
+/** Whether a row just above the header has groups of its columns, rather than a title, details or data. */
 function groups(row: GridRow, main: GridRow, known: Headers): boolean {
+  const texts = new Set(row.cells.map((cell) => titleOf(cell).replace(BRACKETS, "")).filter(Boolean));
+  if ([...texts].some((text) => /:|^[\d\s,./-]+x?$/i.test(text))) return false;
   const first = ({ cells }: GridRow) => cells.findIndex((cell) => !isBlank(cell));
   const spansBoth = (cell: Cell, index: number) =>
     isBlank(main.cells[index]) ? lookUp(cell, known) : keyOf(cell) === keyOf(main.cells[index]);
-  return first(row) !== first(main) || row.cells.some((cell, index) => !isBlank(cell) && spansBoth(cell, index));
+  return (
+    texts.size > 1 ||
+    first(row) !== first(main) ||
+    row.cells.some((cell, index) => !isBlank(cell) && spansBoth(cell, index))
+  );
 }
 
 /** The rows that make the header, around the one at `at`. */
@@ -138,14 +144,16 @@ export function columnsOf(name: string, grid: Grid, rows: GridRow[], known: Head
   for (const [index, titles] of titlesOf(rows).entries()) {
     const found = ignored?.test(plainText(titles.join())) ? undefined : fieldOf(titles, known);
     if (!found) {
-      if (titles.length > 0) unknown.push(titles.join(" "));
+      if (titles.length > 0) unknown.push(titles.at(-1) ?? "");
       continue;
     }
     const { field, ...column } = found;
     const earlier = columns.get(field);
     if (earlier && rows.at(-1)?.merged?.[index]?.column === earlier.index) earlier.width = index - earlier.index + 1;
     else if (grid.hiddenColumns?.has(index)) hidden.set(field, column.title);
-    else if (!earlier) columns.set(field, { ...column, index, width: 1 });
+    else if (rows.some(({ cells }) => faultOf(cells[index]) === STRUCK)) {
+      throw badFile(`${name} has a column whose header ${quote(column.title)} is struck through. Delete the column.`);
+    } else if (!earlier) columns.set(field, { ...column, index, width: 1 });
     else {
       const both = [earlier, column].map(({ title }) => quote(title)).join(" and ");
       throw badFile(`${name} has two columns for one field: ${both}. Keep one.`);

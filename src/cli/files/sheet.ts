@@ -106,9 +106,7 @@ async function sheetOf(input: Input & { size: number }, options: FileOptions, ex
   if (stray && !whyLeftOut(stray, indexes, [])) {
     throw badFile(`${name} has data in row ${stray.row}, above the header in row ${firstRow}. Keep one table a file.`);
   }
-  const notes = new Set(
-    [...above, ...head.slice(0, head.indexOf(top[at] as GridRow))].flatMap(({ cells }) => cells.map(textOf)),
-  );
+  const notes = new Set(top.slice(0, at).flatMap(({ cells }) => cells.map(textOf)));
   const leftOut = new Map<number, string>();
   async function* rows() {
     for await (const row of grid.rows(titles.length)) {
@@ -119,7 +117,11 @@ async function sheetOf(input: Input & { size: number }, options: FileOptions, ex
       if (reason === "a note" && notes.size < MAX_NOTES) notes.add(row.cells.map(textOf).join(" "));
     }
   }
-  const header = titles.map((levels) => levels.join(" "));
+  // A group's title is kept only where it tells two columns apart.
+  const lowest = titles.map((levels) => levels.at(-1) ?? "");
+  const header = lowest.map((title, index) =>
+    title && lowest.indexOf(title) !== lowest.lastIndexOf(title) ? (titles[index] ?? []).join(" ") : title,
+  );
   return { name, format: grid.format, bytes: input.size, header, headers, columns, unknown, notes, leftOut, rows };
 }
 

@@ -1,14 +1,16 @@
 import type { FileIssue } from "../failure.js";
-import { type Cell, isBlank } from "../files/cells.js";
+import { type Cell, isBlank, textOf } from "../files/cells.js";
 import { badFile, MAX_WHOLE_MB } from "../files/input.js";
 import { noteLeftOut } from "../files/left-out.js";
 import { type Sheet, shapeFault } from "../files/sheet.js";
+import { isUnit } from "../files/units.js";
 import { columnOf, note, number, some } from "../text.js";
 import { checkNotes, checkUnknownColumns, type Layout, withUnit } from "./layout.js";
 import { BadCell, type CellField, readCell } from "./values.js";
 
 /** The older layout has several rows for each of the 50,000 that an import can set. */
 const MAX_ROWS = 200_000;
+const UNIT_TITLE = /单位|^units?$/i;
 
 /** A row of a file, as the fields that it would set. */
 export interface RowDraft {
@@ -60,8 +62,12 @@ export async function readDrafts(sheet: Sheet, layout: Layout): Promise<RowDraft
       issues.push({ row, message: fault });
       continue;
     }
-    for (const [index, cell] of cells.entries())
-      if (!sheet.header[index] && !isBlank(cell)) untitled.add(`${index + 1}`);
+    cells.forEach((cell, index) => {
+      const title = sheet.header[index];
+      if (isBlank(cell) || (title && !UNIT_TITLE.test(title))) return;
+      if (!title) untitled.add(`${index + 1}`);
+      if (isUnit(textOf(cell))) sheet.notes.add(`unit:${textOf(cell)}`);
+    });
     const issuesBefore = issues.length;
     const values: Record<string, unknown> = {};
     for (const field of fields) {

@@ -80,8 +80,8 @@ export function withUnit({ name }: Sheet, field: CellField, { title, remarks }: 
 }
 
 /** A line such as `单位：万次` does not say which columns it is for. */
-export function checkNotes({ name, notes }: Sheet, fields: CellField[]): void {
-  for (const text of notes) {
+export function checkNotes({ name, notes, unknown }: Sheet, fields: CellField[]): void {
+  for (const text of [...notes, ...unknown.filter((title) => title.startsWith("单位"))]) {
     const stated = Array.from(plainText(text).matchAll(/(?:单位|units?) ?[:为是] ?([^\s,;)。]+)/g), ([, unit]) => unit);
     for (const unit of [...stated, ...remarksOf(text)]) {
       if (!unit || !fields.some((field) => !field.scale && scaleOf(field, unit)?.eq(1) === false)) continue;

@@ -41,8 +41,9 @@ const COLUMNS: Record<ElementName, { holds: string; titles: [string, string] }> 
   cardNumber: { holds: "card numbers", titles: ["card_number", "银行卡号"] },
 };
 
-/** Under such a group or remark, a name or a mobile is somebody else's. */
-const OTHER_PERSON = /紧急|担保|配偶|家属|亲属|家长|监护|推荐人|经办|emergency|next of kin|spouse|guardian|guarantor/;
+/** Under such a group or remark, a name or a mobile is somebody else's, or not as the vendor holds it. */
+const NOT_TO_SEND =
+  /紧急|担保|配偶|家属|亲属|家长|监护|推荐人|经办|拼音|英文|曾用|pinyin|emergency|next of kin|spouse|guardian|guarantor/;
 /** Spreadsheets keep 15 digits of a number, and write zeros for the rest. */
 const ROUNDED = /^\d{15}0+$/;
 const DIGITS_LOST = "ends in zeros like others in its column, whose digits were lost: keep the column as text";
@@ -61,7 +62,7 @@ export function expectedPeople({ product, ignoreMobile }: PeopleOptions): Expect
   const known = [...headersOf(SPELLINGS), ...(product && PRODUCTS[product].isCard ? headersOf(BANK_SPELLINGS) : [])];
   const [english, chinese] = [0, 1].map((side) => required.map((element) => COLUMNS[element].titles[side]).join(", "));
   const headers = new Map(known.filter(([, element]) => read.includes(element)));
-  return { headers, example: `${english} (or ${chinese})`, ignored: OTHER_PERSON };
+  return { headers, example: `${english} (or ${chinese})`, ignored: NOT_TO_SEND };
 }
 
 /** Cleaned details, with the product that they make. */

@@ -3,7 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { peopleCsv } from "../cli/people.mjs";
+import { idNumberOf, peopleCsv } from "../cli/people.mjs";
+import { workbook } from "../cli/workbook.mjs";
 import {
   DATABASES,
   figure,
@@ -70,10 +71,12 @@ async function measure(kind, folder) {
     await withCommand(kind, folder, (verimux) => {
       const size = count.toLocaleString("en");
       rows[`import ${size} sources`] = verimux("sources", "import", "sources.csv");
+      rows[`list ${size}`] = verimux("sources", "list");
       if (count < 10_000) return;
       rows[`import ${size}, unchanged`] = verimux("sources", "import", "sources.csv");
       rows[`export ${size}`] = verimux("sources", "export");
-      rows[`list ${size}`] = verimux("sources", "list");
+      rows[`usage of ${size}`] = verimux("usage");
+      rows[`status of ${size}`] = verimux("status");
     });
   }
   if (kind !== "sqlite") return rows;
@@ -82,8 +85,19 @@ async function measure(kind, folder) {
     for (const count of [10_000, 100_000]) {
       writeFileSync(join(folder, `${count}.csv`), peopleCsv(count));
       rows[`verify ${count.toLocaleString("en")} rows`] = verimux("verify", `${count}.csv`, "--source", "shop", "-y");
+      const people = Array.from({ length: count }, (_, index) => ["测试", idNumberOf(index)]);
+      writeFileSync(join(folder, "in.xlsx"), workbook({ rows: [["姓名", "身份证号"], ...people] }));
+      rows[`read ${count.toLocaleString("en")} rows of xlsx`] = verimux(
+        "verify",
+        "in.xlsx",
+        "--source",
+        "shop",
+        "--dry-run",
+      );
     }
     rows["report on those calls"] = verimux("report");
+    rows["calls report"] = verimux("calls", "report");
+    rows["list 10,000 calls"] = verimux("calls", "--limit", "10000");
   });
   return rows;
 }

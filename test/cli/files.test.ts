@@ -279,6 +279,7 @@ test("titles, totals, notes and a repeated header are not records", async () => 
     [2],
   ];
   const below = [["合 计", null, { xml: "<f>SUM(C4)</f>" }], ["以上仅供参考"], ["制表人：王工", null, "审核人：李工"]];
+  expect(await imported("联系人,王工,\nid,名称,日限额\n1,A,500")).toEqual(A500);
   expect(await imported({ rows: [...rows, ...below], merges: ["A8:C8"] })).toEqual(A500);
   expect(await people(`${HEAD}\n${ONE}\n合计,1人\n共 1 条记录\n导出时间：2027-01-04 10:00`)).toEqual([PERSON]);
 });

@@ -81,11 +81,10 @@ function groups(row: GridRow, main: GridRow, known: Headers): boolean {
   const first = ({ cells }: GridRow) => cells.findIndex((cell) => !isBlank(cell));
   const spansBoth = (cell: Cell, index: number) =>
     isBlank(main.cells[index]) ? lookUp(cell, known) : keyOf(cell) === keyOf(main.cells[index]);
-  return (
-    texts.size > 1 ||
-    first(row) !== first(main) ||
-    row.cells.some((cell, index) => !isBlank(cell) && spansBoth(cell, index))
-  );
+  if (row.cells.some((cell, index) => !isBlank(cell) && spansBoth(cell, index))) return true;
+  // Otherwise a field's name here labels a detail, as in `联系人,王工`, and does not head the column under it.
+  const isLabel = (cell: Cell, index: number) => lookUp(cell, known) && !isUnit(titleOf(main.cells[index]));
+  return !row.cells.some(isLabel) && (texts.size > 1 || first(row) !== first(main));
 }
 
 /** The rows that make the header, around the one at `at`. */

@@ -7,6 +7,7 @@ import type { Session } from "./session.js";
 const COLUMNS = { id: "text", body: "text" } as const;
 /** Keeps one merge short, however far behind it is. */
 const MAX_MERGED = 512;
+const PERIODS_PER_STATEMENT = 16;
 
 /** The first and last of a run of periods. */
 export type PeriodRange = readonly [first: string, last: string];
@@ -50,10 +51,15 @@ export async function mergeSums(
   if (unmerged.size === 0) return;
   const changes = Array.from(split([...unmerged.values()]), ([period, add]) => ({ id: `${shard}/${period}`, add }));
   const stored = await read(sql`id ${dialect.oneOf(changes.map(({ id }) => id))}`);
-  const rows = changes.map(({ id, add }) => [id, add(stored.get(id) ?? "")]);
-  await insertRows(session, "sums", COLUMNS, rows, { key: ["id"], update: ["body"] });
-  // MySQL takes an index hint only in this form of DELETE. With none it scans, and waits for others' new rows.
   const table = dialect.table("sums");
+  // These texts are long, and `insertRows` would spend most of a merge on escaping them.
+  const upsert = raw(dialect.onConflict(["id"], ["body"]));
+  for (let start = 0; start < changes.length; start += PERIODS_PER_STATEMENT) {
+    const some = changes.slice(start, start + PERIODS_PER_STATEMENT);
+    const rows = some.map(({ id, add }) => sql`(${id}, ${add(stored.get(id) ?? "")})`);
+    await session.execute(sql`INSERT INTO ${table} (id, body) VALUES ${join(rows)} ${upsert}`);
+  }
+  // MySQL takes an index hint only in this form of DELETE. With none it scans, and waits for others' new rows.
   await session.execute(sql`
     DELETE ${dialect.kind === "mysql" ? table : empty} FROM ${table} ${dialect.byPrimaryKey}
     WHERE id ${dialect.oneOf([...unmerged.keys()])}`);

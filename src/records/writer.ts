@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { Batcher } from "../batcher.js";
 import type { Logger } from "../log.js";
 import { FailureLog } from "../poller.js";
@@ -13,6 +13,8 @@ import { splitByPeriod } from "./sums.js";
 const DELAY_MS = 100;
 /** Batches held while the database is away. Records past these are still in every sum, but get no row. */
 const MAX_BATCHES = 100_000 / BATCH_ROWS;
+/** With this many batches unwritten while the database answers, each new call first waits a little. */
+const BEHIND = { batches: 15, waitMs: 50 };
 /** A server takes several batches in one transaction, to catch up. On SQLite that would stall the event loop. */
 const BATCHES_FOR_A_SERVER = 5;
 /** A shard is merged once it has about this many new rows, or new lines. */
@@ -60,6 +62,10 @@ export class RecordWriter {
   /** Whether the rows of this batch can still be changed. */
   isOpen(batch: RecordBatch): boolean {
     return batch === this.#open;
+  }
+
+  catchUp(): Promise<void> | undefined {
+    return this.#closed.length >= BEHIND.batches && !this.#failures.failing ? sleep(BEHIND.waitMs) : undefined;
   }
 
   flush(): Promise<void> {

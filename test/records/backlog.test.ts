@@ -1,0 +1,44 @@
+import { migrate } from "verimux";
+import { expect, it, onTestFinished } from "vitest";
+import { newRequestId, Records } from "../../src/records/records.js";
+import { Database } from "../../src/store/database.js";
+import { freshDatabase } from "../support/databases.js";
+import { recordingLogger } from "../support/verifier.js";
+
+it("slows calls while a working database is behind, and through an outage bounds the rows but not the sums", async () => {
+  const { url, sql } = await freshDatabase();
+  await migrate({ database: url });
+  const database = await Database.from(url);
+  const logger = recordingLogger();
+  const records = new Records({ database, config: { rows: { source: new Map() } }, now: Date.now, logger });
+  onTestFinished(() => {
+    records.stop();
+    return database.close();
+  });
+  const shared = { source: { name: "shop", fields: { timeZone: "Asia/Shanghai" } }, product: { name: "id_2" } };
+  const addCalls = (count) => {
+    for (let index = 0; index < count; index++) {
+      const at = Date.now();
+      const end = { result: "ok", outcome: "match", provider: "A", cached: true, durationMs: 1 };
+      records.addCall({ ...shared, at, requestId: newRequestId(at) }, end);
+    }
+  };
+
+  await sql("ALTER TABLE verimux_call RENAME TO away");
+  addCalls(160_000);
+  await records.flush();
+  expect(records.catchUp()).toBeUndefined();
+
+  await sql("ALTER TABLE away RENAME TO verimux_call");
+  await records.drain();
+  const [{ n }] = await sql("SELECT count(*) n FROM verimux_call");
+  const { dropped } = logger.lines.find(({ fields }) => fields.dropped).fields;
+  expect(dropped).toBeGreaterThan(40_000);
+  expect(n + dropped).toBe(160_000);
+  expect(await records.calls.report({ by: [] })).toMatchObject([{ calls: 160_000 }]);
+
+  addCalls(32_000);
+  expect(records.catchUp()).toBeInstanceOf(Promise);
+  await records.flush();
+  expect(records.catchUp()).toBeUndefined();
+});

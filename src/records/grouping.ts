@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import Big from "big.js";
 import { line } from "../config/fields.js";
+import { byKey } from "../store/bulk.js";
 import type { Database } from "../store/database.js";
 import { readSums } from "../store/sums.js";
 import { invalid } from "../validate.js";
@@ -51,12 +52,14 @@ export type GroupQuery<Dimension extends string> = ReportSpan & {
 
 type KeyValues = Partial<Record<string, string>>;
 
+type SumGroup<Total> = { id: string; total: Total; latency: Histogram };
+
 /** One total, and one histogram, for each value of the dimensions in `by`. */
 export class Groups<Dimension extends string, Total> {
   readonly #query: GroupQuery<Dimension>;
   readonly #newTotal: () => Total;
   /** By the other dimensions, and then by source. */
-  readonly #groups = new Map<string, Map<string, { id: string; total: Total; latency: Histogram }>>();
+  readonly #groups = new Map<string, Map<string, SumGroup<Total>>>();
   #size = 0;
   /** Whose sums are needed: one source's, those over all sources, or each one's (`undefined`). */
   readonly source: string | undefined;
@@ -79,7 +82,7 @@ export class Groups<Dimension extends string, Total> {
       throw invalid("INVALID_CONFIG", "report options", [{ field: "by", message }]);
     };
     const shown = this.#has("source");
-    return (source: string): ReturnType<typeof create> => entryOf(bySource, shown ? source : "", create);
+    return (source: string): SumGroup<Total> => entryOf(bySource, shown ? source : "", create);
   }
 
   /** Adds the stored sums of one kind. */
@@ -118,19 +121,21 @@ export class Groups<Dimension extends string, Total> {
 
   /** The groups in order of their values. A value that is empty, such as a refused call's provider, is null. */
   async rows<Row extends object>(show: (total: Total, latency: Histogram) => Row): Promise<Row[]> {
-    const groups = new Map<string, { total: Total; latency: Histogram }>();
+    // They are sorted by their first value and then within it, since one sort of them all could stall the event loop.
+    const byFirst = new Map<string, SumGroup<Total>[]>();
     const pace = pacer();
     for (const bySource of this.#groups.values()) {
-      for (const group of bySource.values()) groups.set(group.id, group);
+      for (const group of bySource.values()) entryOf(byFirst, group.id.split("\t", 1).join(), () => []).push(group);
       await pace();
     }
     const rows: Row[] = [];
-    for (const id of [...groups.keys()].sort()) {
-      const { total, latency } = groups.get(id) as { total: Total; latency: Histogram };
-      const values = id.split("\t");
-      const shown = Object.fromEntries(this.#query.by.map((name, index) => [name, values[index] || null]));
-      rows.push(Object.assign(shown, show(total, latency)));
-      if (rows.length % 256 === 0) await pace();
+    for (const [, groups] of [...byFirst].sort(([a], [b]) => byKey(a, b))) {
+      for (const { id, total, latency } of groups.sort((a, b) => byKey(a.id, b.id))) {
+        const values = id.split("\t");
+        const shown = Object.fromEntries(this.#query.by.map((name, index) => [name, values[index] || null]));
+        rows.push(Object.assign(shown, show(total, latency)));
+        if (rows.length % 256 === 0) await pace();
+      }
     }
     return rows;
   }

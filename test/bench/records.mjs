@@ -142,7 +142,7 @@ async function recordingCost(database, sourceCount, withSubject) {
     const attempt = { provider, result: "ok", billed: "yes", durationMs: ms };
     records.addAttempt(call, { attempt, at, timeZone, price: "0.25", sent: true, purpose: "answer" });
     records.addCall(call, { result: "ok", outcome: "match", provider, cached: false, durationMs: ms });
-    if (index % 1000 === 999) await records.flush();
+    if (index % 2000 === 1999) await records.flush();
   }
   await records.drain();
   const { user, system } = process.cpuUsage(before);
@@ -174,6 +174,7 @@ async function measure(kind, defer) {
     "A month's calls by day (300)": [() => some(calls.report(), DAYS), 3],
     "A month's calls by hour (300)": [() => some(calls.report({ by: ["hour"] }), DAYS * 24), 3],
     "A month's calls by source (300)": [() => some(calls.report({ by: ["source"] }), SOURCES), 3],
+    "A month's calls by day and source": [() => some(calls.report({ by: ["day", "source"] }), DAYS * SOURCES), 1],
     "A month's calls of one source (300)": [() => some(calls.report({ source: "s7" }), DAYS), 3],
     "The last hour's calls by source": [() => calls.report({ from: new Date(NOW - HOUR), by: ["source"] }), 3],
     "A month's usage by day and provider (300)": [() => some(usage.report(), DAYS * 3), 3],

@@ -1,11 +1,34 @@
-import { noteHealth } from "../alerts/episodes.js";
+import { clearInterval, setImmediate, setInterval } from "node:timers";
 import type { Outbox } from "../alerts/outbox.js";
 import type { AlertRecorder } from "../alerts/recorder.js";
 import type { ConfigCache } from "../config/cache.js";
+import { versionOf } from "../config/row.js";
 import type { ErrorCode } from "../errors.js";
 import type { Logger } from "../log.js";
+import { atMost, FailureLog, Poller } from "../poller.js";
 import type { Database } from "../store/database.js";
-import { Health, type HealthReport, type ProviderHealth } from "./health.js";
+import { type GivenAnswer, Health, type OtherViews } from "./health.js";
+import { ProviderAlerts } from "./reporting/provider-alerts.js";
+import { SourceAlerts } from "./reporting/source-alerts.js";
+import { AT_LIMIT, type BegunCall, isOutage, SourceCounter } from "./reporting/sources.js";
+import { composeStatus, type Status } from "./reporting/status.js";
+import { StoreAlerts } from "./reporting/store-alerts.js";
+import { Exchange } from "./sharing/exchange.js";
+import { SyncSchedule } from "./sharing/schedule.js";
+import { fleetState, MEMBER_MS } from "./sharing/verdict.js";
+import { type HealthKey, type HealthReport, keyOf, NEVER, type ProviderHealth, type Standing } from "./types.js";
+import type { ProviderView } from "./view.js";
+
+export type { GivenAnswer };
+
+/** While calls are being made. It is below the gap that the awake clock takes for a pause. */
+const TICK_MS = 20;
+/** Between reviews with nothing read or written, and at least between those of sources, of which there may be many. */
+const REVIEW_MS = 1000;
+/** How long `status` and `explain` wait for a fresh view: usually, and once the database is known to be away. */
+const REFRESH_MS = { usual: 2500, away: 300 };
+/** A view that could not be renewed for this long means that the database is away. */
+const STALE_MS = 5000;
 
 export interface FleetContext {
   database: Database;
@@ -19,58 +42,272 @@ export interface FleetContext {
   offered: ReadonlyMap<string, readonly string[]> | undefined;
 }
 
-/** One provider's answer to an identity check. */
-export interface GivenAnswer {
-  readonly provider: string;
-  readonly outcome: string;
-  readonly ambiguous: boolean;
-}
-
-/** Health as the call path and the public API see it. Every `now` is monotonic. */
+/** Joins this process's health to the clock, the database and the alerts. Every `now` is monotonic. */
 export class FleetHealth {
+  readonly #context: FleetContext;
   readonly #health: Health;
-  readonly #offered: FleetContext["offered"];
+  readonly #sources = new SourceCounter();
+  readonly #schedule = new SyncSchedule();
+  readonly #exchange: Exchange;
+  readonly #providerAlerts: ProviderAlerts;
+  readonly #sourceAlerts: SourceAlerts;
+  readonly #storeAlerts: StoreAlerts | undefined;
+  readonly #poller: Poller;
+  readonly #writeFailures: FailureLog;
+  #ticker: NodeJS.Timeout | undefined;
+  #notice: string | undefined;
+  #mustRead = true;
+  #isSyncing = false;
+  #isAway = false;
+  #stopped = false;
+  readonly #sourcesAt = { written: NEVER, reviewed: NEVER };
 
-  constructor({ config, recorder, offered }: FleetContext) {
-    this.#offered = offered;
-    this.#health = new Health((change) => {
-      const entry = config.rows.provider.get(change.provider);
-      if (entry) noteHealth(recorder, change, entry);
+  constructor(context: FleetContext) {
+    const { database, config, outbox, logger, serverless, offered } = context;
+    this.#context = context;
+    this.#health = new Health({
+      onChange: (key, change) => {
+        this.#providerAlerts.note(key, change);
+        setImmediate(() => this.#reviewProviders(performance.now()));
+      },
+      onNews: (news) => {
+        this.#schedule.tell(news);
+        this.#wake();
+      },
+      onAttempt: () => this.#wake(),
     });
+    for (const [provider, products] of offered ?? []) for (const product of products) this.of(provider, product);
+    this.#exchange = new Exchange(database, this.#health.id);
+    const reporting = { ...context, dateOf: this.#dateOf, versionOf: this.#versionOf };
+    this.#providerAlerts = new ProviderAlerts(reporting);
+    this.#sourceAlerts = new SourceAlerts(reporting);
+    this.#storeAlerts = outbox.hasChannels && !serverless ? new StoreAlerts(reporting) : undefined;
+    this.#writeFailures = new FailureLog(logger, "share providers' health");
+    this.#poller = new Poller(REVIEW_MS, new FailureLog(logger, "follow providers' health"), () => this.#sync());
+    config.onPoll((notice) => this.#polled(notice));
+    config.onRow((_, name, entry) => entry || this.#sources.remove(name), ["source"]);
   }
 
   /** The same object every time. */
-  of(provider: string, _product: string): ProviderHealth {
-    return this.#health.of(provider);
+  of(provider: string, product: string): ProviderHealth {
+    return this.#health.of(provider, product);
   }
 
   /** Notes a call's first answer, and says whether to put it to a second provider. */
-  answered(_source: string, _product: string, _answer: GivenAnswer, _now: number): boolean {
-    return false;
+  answered(source: string, product: string, answer: GivenAnswer, now: number): boolean {
+    return this.#health.answered(source, product, answer, now);
   }
 
-  /** Follows an answer for which a second opinion was wanted by anybody. `second` is undefined if none could be had. */
-  compared(
-    _source: string,
-    _product: string,
-    _first: GivenAnswer,
-    _second: GivenAnswer | undefined,
-    _now: number,
-  ): void {}
+  /** Follows an answer for which anybody wanted a second opinion. `second` is undefined if none could be had. */
+  compared(source: string, product: string, first: GivenAnswer, second: GivenAnswer | undefined, now: number): void {
+    this.#health.compared(source, product, first, second, now);
+  }
 
-  callEnded(_source: string, _result: "ok" | ErrorCode, _now: number): void {}
+  callEnded(source: string, result: "ok" | ErrorCode, now: number, call?: BegunCall): void {
+    if (result === "ok") this.#sources.count(source, undefined, now);
+    else if (result === AT_LIMIT || isOutage(result, call, now)) this.#sources.count(source, result, now);
+    else if (!call?.attempts.length) return;
+    this.#schedule.called(now);
+    this.#wake();
+  }
 
+  /** One for each product that this process has called a provider for, and at least one for each provider. */
   reports(): HealthReport[] {
-    return Array.from(this.#offered?.keys() ?? [], (name) => this.#health.of(name).report(performance.now()));
+    const now = performance.now();
+    return [...(this.#context.offered ?? [])].flatMap(([provider, products]) => {
+      const trackers = products.map((product) => this.#health.of(provider, product));
+      const used = trackers.filter(({ wantedAt }) => wantedAt > NEVER).map((tracker) => tracker.report(now));
+      if (used.length > 0) return used;
+      const all = trackers.map((tracker) => tracker.report(now));
+      return all.find(({ state }) => state !== "healthy") ?? all.slice(0, 1);
+    });
   }
 
-  /** Brings the fleet's view up to date, for `explain`. */
-  async refresh(): Promise<void> {}
+  async status(): Promise<Status> {
+    await this.#refresh();
+    const { config, offered } = this.#context;
+    const { readAt, sources, outages } = this.#exchange;
+    const now = performance.now();
+    return composeStatus({
+      config,
+      groups: this.#groups(now).values(),
+      calls: this.#sources.pool(sources.values(), outages.keys(), now),
+      productOf: (provider) => offered?.get(provider)?.[0] ?? "id_2",
+      isAway: this.#isAway || now - readAt > STALE_MS,
+      readAt: Math.max(readAt, 0),
+      now,
+      dateOf: this.#dateOf,
+    });
+  }
 
-  async start(): Promise<void> {}
+  /** For `explain`: where each provider stands for this product, by the fleet's view. */
+  async standings(product: string): Promise<(provider: string) => Standing> {
+    await this.#refresh();
+    const now = performance.now();
+    const groups = this.#groups(now);
+    return (provider) => {
+      const { state } = fleetState(groups.get(keyOf({ provider, product })) ?? [], now);
+      return state === "recovering" ? "healthy" : state;
+    };
+  }
 
-  /** Stores what others should know: after each serverless call, and on `close()`. */
-  async flush(): Promise<void> {}
+  /** @deprecated `standings` */
+  refresh(): Promise<void> {
+    return this.#refresh();
+  }
 
-  stop(): void {}
+  async start(): Promise<void> {
+    await this.#refresh();
+    await this.#storeAlerts?.reached(false, performance.now());
+  }
+
+  /** For a process that is about to be frozen: shares what is due. */
+  async flush(): Promise<void> {
+    this.#reviewProviders(performance.now());
+    if (this.#schedule.hasNews) this.#schedule.hurry();
+    if (this.#isSyncing || this.#schedule.due(performance.now())) await this.#poller.run();
+  }
+
+  /** Leaves what this process has seen for those that start later. It hands its alerts to the recorder at once. */
+  async close(): Promise<void> {
+    this.#schedule.hurry();
+    await Promise.all([this.flush(), this.#storeAlerts?.close()]);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#poller.stop();
+    clearInterval(this.#ticker);
+  }
+
+  readonly #dateOf = (at: number) => new Date(this.#context.now() - (performance.now() - at));
+
+  readonly #versionOf = ({ provider, product }: HealthKey): string => {
+    const { config } = this.#context;
+    return [config.rows.provider.get(provider), config.offer(provider, product)]
+      .map((row) => row && versionOf(row))
+      .join();
+  };
+
+  #wake(): void {
+    if (!this.#stopped) this.#ticker ??= setInterval(() => this.#tick(performance.now()), TICK_MS).unref();
+  }
+
+  #tick(now: number): void {
+    const isBusy = this.#health.tick(now);
+    if (isBusy) this.#schedule.called(now);
+    if (isBusy || (!this.#context.serverless && this.#schedule.isActive(now))) {
+      if (!this.#isSyncing && !this.#isAway && this.#schedule.due(now)) void this.#poller.run();
+      return;
+    }
+    clearInterval(this.#ticker);
+    this.#ticker = undefined;
+  }
+
+  /** The configuration's poll is how an idle process hears of a change, and of an outage. */
+  #polled(notice: string | undefined): void {
+    const now = performance.now();
+    if (notice === undefined) {
+      this.#isAway = true;
+      this.#storeAlerts?.failed(now);
+      return;
+    }
+    // The first poll comes before `start`, which reads.
+    const before = this.#notice;
+    this.#notice = notice;
+    if (before === undefined) return;
+    void this.#storeAlerts?.reached(notice !== before, now);
+    if (notice === before && !this.#isAway) return;
+    this.#mustRead = true;
+    void this.#poller.run();
+  }
+
+  #refresh(): Promise<void> {
+    this.#mustRead = true;
+    return atMost(this.#isAway ? REFRESH_MS.away : REFRESH_MS.usual, this.#poller.run());
+  }
+
+  async #sync(): Promise<void> {
+    const startedAt = performance.now();
+    const due = this.#isAway ? undefined : this.#schedule.due(startedAt);
+    this.#isSyncing = true;
+    try {
+      if (due === "write") await this.#write(startedAt);
+      if (due || this.#mustRead) await this.#read();
+    } finally {
+      this.#isSyncing = false;
+      this.#review(performance.now());
+    }
+  }
+
+  async #write(now: number): Promise<void> {
+    const sources = this.#sources;
+    const news = this.#schedule.writing(now);
+    const withSources = sources.isChanged && now - this.#sourcesAt.written >= REVIEW_MS;
+    if (withSources) {
+      sources.isChanged = false;
+      this.#sourcesAt.written = now;
+    }
+    try {
+      await this.#exchange.write(this.#ownViews(now), withSources ? sources.views() : undefined, news === "change");
+      this.#writeFailures.worked();
+    } catch (error) {
+      sources.isChanged ||= withSources;
+      this.#schedule.failed(news, performance.now());
+      if (!this.#stopped) this.#writeFailures.failed(error);
+    }
+  }
+
+  async #read(): Promise<void> {
+    this.#mustRead = false;
+    this.#schedule.reading(performance.now());
+    try {
+      await this.#exchange.read();
+      this.#isAway = false;
+    } catch (error) {
+      this.#isAway = true;
+      throw error;
+    }
+  }
+
+  #review(now: number): void {
+    if (this.#stopped || !this.#context.offered) return;
+    const { sources, outages, readAt } = this.#exchange;
+    // Nothing is new, and every wait that the last read began is over.
+    if (now - readAt > MEMBER_MS && !this.#isAway) return;
+    const others = this.#otherViews(!this.#isAway);
+    this.#schedule.count(others, now);
+    this.#health.follow(others, now);
+    this.#reviewProviders(now);
+    if (now - this.#sourcesAt.reviewed < REVIEW_MS / 2) return;
+    this.#sourcesAt.reviewed = now;
+    // An idle process does not hear the others, so it judges no source but those that it was already waiting on.
+    if (now - readAt > STALE_MS && !this.#isAway && !this.#sourceAlerts.isWaiting) return;
+    this.#sourceAlerts.review(this.#sources.pool(sources.values(), outages.keys(), now), outages, now);
+    this.#mustRead ||= this.#sourceAlerts.isWaiting && !this.#isAway;
+    if (this.#sources.isChanged) this.#schedule.owe();
+  }
+
+  #reviewProviders(now: number): void {
+    if (!this.#stopped) this.#providerAlerts.review(this.#groups(now), now);
+  }
+
+  #ownViews(now: number): ProviderView[] {
+    return this.#health
+      .views(now)
+      .map((view) => (view.suspension ? { ...view, version: this.#versionOf(view) } : view));
+  }
+
+  /** An edit ends parking, also where the process that saw it is no longer there to say so. */
+  #otherViews(isHeard = true): OtherViews {
+    const current = (view: ProviderView) =>
+      view.suspension && view.suspension.reason !== "throttled" && view.version !== this.#versionOf(view)
+        ? { ...view, suspension: undefined }
+        : view;
+    return new Map(Array.from(isHeard ? this.#exchange.providers : [], ([id, views]) => [id, views.map(current)]));
+  }
+
+  #groups(now: number): Map<string, ProviderView[]> {
+    return this.#health.group(this.#otherViews(), this.#health.views(now));
+  }
 }

@@ -1,1 +1,2 @@
-export type { HealthReport } from "./health.js";
+export type { ProviderStatus, SourceStatus, Status } from "./reporting/status.js";
+export type { HealthReport } from "./types.js";

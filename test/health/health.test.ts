@@ -3,12 +3,16 @@ import { Health } from "../../src/health/health.js";
 
 function setUp() {
   const changes = [];
-  const health = new Health((change) => changes.push(change));
-  const a = health.of("A");
+  const health = new Health({
+    onChange: ({ provider }, change) => changes.push({ provider, ...change }),
+    onNews() {},
+    onAttempt() {},
+  });
+  const a = health.of("A", "id_2");
   const send = (now, lastResort = false) => {
-    const ticket = a.claim(now, lastResort);
-    ticket.sent(now);
-    return ticket;
+    const tracked = a.admit(now, lastResort);
+    tracked.sent(now);
+    return tracked;
   };
   const attempt = (result, now, retryAfterMs?) => send(now).end(result, now + 10, retryAfterMs);
   /** Makes A sick at 100 ms, with the first probe due at 1,500. */
@@ -20,10 +24,11 @@ function setUp() {
 
 test("a name always gives the same object, which starts healthy", () => {
   const { health, a } = setUp();
-  expect(health.of("A")).toBe(a);
+  expect(health.of("A", "id_2")).toBe(a);
   expect(a.latencyMs).toBeUndefined();
   expect(a.report(0)).toEqual({
     provider: "A",
+    product: "id_2",
     state: "healthy",
     reason: null,
     usualLatencyMs: null,
@@ -34,10 +39,10 @@ test("a name always gives the same object, which starts healthy", () => {
 
 test("latency is timed from sending, and follows recent answers", () => {
   const { a, send } = setUp();
-  const ticket = a.claim(0, false);
+  const tracked = a.admit(0, false);
   expect(a.report(1).inFlight).toBe(1);
-  ticket.sent(5);
-  ticket.end("ok", 15);
+  tracked.sent(5);
+  tracked.end("ok", 15);
   expect(a.latencyMs).toBe(10);
   expect(a.report(15)).toMatchObject({ usualLatencyMs: expect.closeTo(10), inFlight: 0 });
   for (let now = 100; now < 5000; now += 100) send(now).end("ok", now + 30);
@@ -63,7 +68,7 @@ describe("a sick provider", () => {
     const { a, sicken } = setUp();
     sicken();
     expect([a.standing(1499), a.standing(1500), a.standing(1500)]).toEqual(["sick", "healthy", "healthy"]);
-    const probe = a.claim(1500, false);
+    const probe = a.admit(1500, false);
     expect(a.standing(1500)).toBe("sick");
     probe.end("cancelled", 1501);
     expect(a.standing(1501)).toBe("healthy");
@@ -73,13 +78,13 @@ describe("a sick provider", () => {
     const { a, sicken, attempt, send } = setUp();
     sicken();
     attempt("ok", 1500);
-    const admitted = (now) => Array.from({ length: 100 }, () => a.claim(now, false)).filter(Boolean);
+    const admitted = (now) => Array.from({ length: 100 }, () => a.admit(now, false)).filter(Boolean);
     const first = admitted(1510);
     expect([first.length, a.report(1510).state]).toEqual([4, "recovering"]);
     send(1510, true).end("cancelled", 1510);
-    for (const ticket of first) {
-      ticket.sent(1510);
-      ticket.end("ok", 1520);
+    for (const tracked of first) {
+      tracked.sent(1510);
+      tracked.end("ok", 1520);
     }
     expect(admitted(1520)).toHaveLength(20);
     expect([a.report(1710).state, admitted(1710).length]).toEqual(["healthy", 100]);

@@ -1,5 +1,6 @@
 import type { AttemptResult } from "../../src/errors.js";
-import { Health, type HealthChange, type ProviderHealth } from "../../src/health/health.js";
+import { Health } from "../../src/health/health.js";
+import type { HealthChange, ProviderHealth } from "../../src/health/types.js";
 
 export interface Vendor {
   weight: number;
@@ -82,12 +83,16 @@ export function simulate(scenario: Scenario) {
   const random = generator(scenario.seed);
   const agenda = new Agenda();
   const hits: Hit[] = [];
-  const changes: (HealthChange & { at: number })[] = [];
+  const changes: (HealthChange & { provider: string; at: number })[] = [];
   const ejected = new Set<string>();
   let failed = 0;
   let now = 0;
-  const health = new Health((change) => changes.push({ ...change, at: now }));
-  const all = Object.entries(vendors).map(([name, vendor]) => ({ name, vendor, health: health.of(name) }));
+  const health = new Health({
+    onChange: ({ provider }, change) => changes.push({ provider, ...change, at: now }),
+    onNews() {},
+    onAttempt() {},
+  });
+  const all = Object.entries(vendors).map(([name, vendor]) => ({ name, vendor, health: health.of(name, "id_2") }));
   type Entry = { name: string; vendor: Vendor; health: ProviderHealth };
 
   /** What falls due in a pause happens just after it, timers before I/O, as in Node. */
@@ -108,8 +113,8 @@ export function simulate(scenario: Scenario) {
     let healthy = left.filter((entry) => entry.health.standing(now) === "healthy" || !ejected.add(entry.name));
     for (;;) {
       const entry = draw(healthy.length > 0 ? healthy : left);
-      const ticket = entry?.health.claim(now, healthy.length === 0);
-      if (!entry || ticket) return entry && ticket && { entry, ticket };
+      const attempt = entry?.health.admit(now, healthy.length === 0);
+      if (!entry || attempt) return entry && attempt && { entry, attempt };
       healthy = healthy.filter((other) => other !== entry);
     }
   }
@@ -120,7 +125,7 @@ export function simulate(scenario: Scenario) {
       failed++;
       return done?.();
     }
-    const { entry, ticket } = picked;
+    const { entry, attempt } = picked;
     const fault = scenario.fault?.(entry.name, now);
     const vendor: Vendor & Fault = fault ? { ...entry.vendor, ...fault } : entry.vendor;
     const { jitter = 0, tail = 0, errors = 0, slowdown = 1 } = vendor;
@@ -131,9 +136,9 @@ export function simulate(scenario: Scenario) {
     const timeoutAt = wake(now + timeoutMs, true);
     const result: AttemptResult = timeoutAt < answerAt ? "timeout" : fails ? "unavailable" : "ok";
     hits.push({ vendor: entry.name, at: now, first: left === all, hurt: !!fault && (fails || slowdown > 1) });
-    ticket.sent(now);
+    attempt.sent(now);
     agenda.add(Math.min(answerAt, timeoutAt), () => {
-      ticket.end(result, now);
+      attempt.end(result, now);
       if (result === "ok") return done?.();
       call(
         done,
@@ -164,7 +169,7 @@ export function simulate(scenario: Scenario) {
     /** Those that a pick ever found not healthy. */
     ejected: [...ejected],
     hurt: hits.filter((hit) => hit.hurt).length,
-    report: (name: string) => health.of(name).report(now),
+    report: (name: string) => health.of(name, "id_2").report(now),
     /** The vendor's part of the first attempts in a stretch of time. */
     share(name: string, from = 0, to = forMs) {
       const firsts = hits.filter((hit) => hit.first && hit.at >= from && hit.at < to);

@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { noteHealth } from "../../src/alerts/episodes.js";
 import { AlertRecorder } from "../../src/alerts/recorder.js";
 import { DEFAULTS } from "../../src/config/fields.js";
 import { Emitter } from "../../src/events.js";
+import { raise } from "../../src/health/reporting/provider-alerts.js";
 import { Database } from "../../src/store/database.js";
 import { migrateSchema } from "../../src/store/migrate.js";
 import { DATABASES, freshDatabase } from "../support/databases.js";
@@ -19,8 +19,8 @@ async function recording(kind) {
     return database.close();
   });
   return {
-    see(type, reason, text = "row") {
-      noteHealth(recorder, { provider: "A", type, reason }, { name: "A", text, fields: DEFAULTS.provider });
+    see(type, reason, version = "row") {
+      raise(recorder, { type, reason }, { entry: { name: "A", fields: DEFAULTS.provider }, product: "id_2", version });
       return recorder.flush();
     },
     async pass(ms) {

@@ -1,5 +1,7 @@
+import { Recent } from "./recent.js";
+
 /** Sickness must explain a stretch of attempts e^13.5 times, or about 700,000 times, better than chance does. */
-const PROOF = 13.5;
+export const PROOF = 13.5;
 /** How far a stretch reaches either side of the newest bad attempt. */
 const REACH = 64;
 /** The most bad attempts remembered. */
@@ -11,12 +13,28 @@ const BLOCKS_AVERAGED = 5;
 const ALLOWANCE = 1.5;
 
 /** Shares of attempts that are bad. */
-interface Rates {
+export interface BadRates {
   /** In a sick provider. */
   sick: number;
   /** The least and the most that pass for a healthy provider's own rate. */
   least: number;
   most: number;
+}
+
+/** Four failures in a row prove a clean provider sick, as do five or six among twenty. */
+export const FAILURE_RATES: BadRates = { sick: 0.3, least: 0.01, most: 0.1 };
+/** Seven late attempts in a row do. Lateness is weaker evidence, because every vendor has a tail. */
+export const LATE_RATES: BadRates = { sick: 0.8, least: 0.1, most: 0.3 };
+
+/** What one bad and one good event add to the evidence: the logarithms of their odds under sickness and under chance. */
+export interface Odds {
+  readonly bad: number;
+  readonly good: number;
+}
+
+export function oddsOf({ sick, least, most }: BadRates, ownRate: number): Odds {
+  const chance = Math.min(Math.max(ownRate * ALLOWANCE, least), most);
+  return { bad: Math.log(sick / chance), good: Math.log((1 - sick) / (1 - chance)) };
 }
 
 /**
@@ -25,7 +43,8 @@ interface Rates {
  * known to be bad, because in a burst the errors often come back together, before or after all the answers.
  */
 export class Evidence {
-  readonly #rates: Rates;
+  readonly recent = new Recent();
+  readonly #rates: BadRates;
   readonly #bad = new Set<number>();
   #first = 1;
   #blockStart = 1;
@@ -33,13 +52,14 @@ export class Evidence {
   #blocks = 0;
   #ownRate: number;
 
-  constructor(rates: Rates) {
+  constructor(rates: BadRates) {
     this.#rates = rates;
     this.#ownRate = rates.least;
   }
 
   /** Notes that the attempt at `position` has been sent. */
-  count(position: number): void {
+  count(position: number, now: number): void {
+    this.recent.add(now);
     if (position - this.#blockStart < BLOCK) return;
     this.#blocks = Math.min(this.#blocks + 1, BLOCKS_AVERAGED);
     this.#ownRate += (this.#badInBlock / BLOCK - this.#ownRate) / this.#blocks;
@@ -53,17 +73,14 @@ export class Evidence {
     if (this.#bad.size === MEMORY) this.#bad.clear();
     this.#bad.add(position);
     this.#badInBlock++;
-
-    const { sick, least, most } = this.#rates;
-    const chance = Math.min(Math.max(this.#ownRate * ALLOWANCE, least), most);
-    const bad = Math.log(sick / chance);
-    const good = Math.log((1 - sick) / (1 - chance));
+    const { bad, good } = oddsOf(this.#rates, this.#ownRate);
     return bad + this.#bestRun(position, -1, bad, good) + this.#bestRun(position, 1, bad, good) >= PROOF;
   }
 
   /** Sets aside all attempts before `position`. */
   restart(position: number): void {
     this.#bad.clear();
+    this.recent.clear();
     this.#first = this.#blockStart = position;
     this.#badInBlock = 0;
   }

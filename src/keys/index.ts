@@ -1,0 +1,2 @@
+export type { ApiKey } from "./key.js";
+export type { Keys } from "./keys.js";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database } from "../store/database.js";
+import { pruneHealth } from "../store/health.js";
 import { recordPruners } from "../store/ledger.js";
 import { pruneAlerts, pruneBalanceHistory, pruneCache, pruneMarks } from "../store/prune.js";
 import { pruneRateShares } from "../store/rate-shares.js";
@@ -8,7 +9,15 @@ import { every } from "./schedule.js";
 import type { Task } from "./task.js";
 import { BUILT_IN } from "./types.js";
 
-const PRUNERS = [pruneCache, ...recordPruners, pruneAlerts, pruneBalanceHistory, pruneMarks, pruneRateShares];
+const PRUNERS = [
+  pruneCache,
+  ...recordPruners,
+  pruneAlerts,
+  pruneBalanceHistory,
+  pruneMarks,
+  pruneRateShares,
+  pruneHealth,
+];
 
 const EVERY_MS = 60_000;
 /** Between two transactions, so that calls get the database first. */

@@ -1,7 +1,6 @@
 // libsql aborts the whole process if a worker thread is terminated in the middle of one of its calls, and no code can
 // catch or delay that. So a worker thread leaves the file to a child process, which ends when the thread does.
 import { spawn } from "node:child_process";
-import { createRequire } from "node:module";
 import Libsql from "libsql";
 import { MAX_PREPARED, openFile, type SqliteFile } from "./sqlite-file.js";
 
@@ -32,8 +31,11 @@ process.on("message", ([command, argument]) => {
 });`;
 
 /** Where libsql was loaded from. A bundle has no `import.meta.url` to resolve it by. */
-const libsqlPath = () =>
-  Object.values(createRequire(process.execPath).cache).find((module) => module?.exports === Libsql)?.filename;
+function libsqlPath(): string | undefined {
+  // An import of this name would collide with the one in the banner that ES module bundles are usually given.
+  const { cache } = process.getBuiltinModule("node:module").createRequire(process.execPath);
+  return Object.values(cache).find((module) => module?.exports === Libsql)?.filename;
+}
 
 export function openFileInChildProcess(path: string): SqliteFile {
   const library = libsqlPath();

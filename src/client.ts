@@ -19,6 +19,8 @@ import { FleetHealth } from "./health/fleet.js";
 import { Hasher } from "./hmac.js";
 import { startJobs } from "./jobs/start.js";
 import { createJobsAdmin } from "./jobs/status.js";
+import { KeyCache } from "./keys/cache.js";
+import { createKeys } from "./keys/keys.js";
 import { Limits } from "./limits/limits.js";
 import { defaultLogger, guarded } from "./log.js";
 import { type AdminOptions, type AdminSettings, adminOptions, type EngineSettings } from "./options.js";
@@ -72,6 +74,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     flushCounts: () => limits.flush(),
   });
   const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
+  const keyCache = new KeyCache(database, logger);
   const queue = new WaitQueue(config, calling?.maxWaiting ?? 0);
   const targets = new Targets({
     config,
@@ -95,7 +98,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
   config.onRow((scope, name, entry) => events.emit("config", { scope, name, removed: !entry }), ROW_SCOPES);
 
   async function disconnect(): Promise<void> {
-    for (const part of [config, recorder, limits, records, health]) part.stop();
+    for (const part of [config, recorder, limits, records, health, keyCache]) part.stop();
     await atMost(SENDING_MS / 2, outbox.stop());
     await database.close();
   }
@@ -106,7 +109,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     const storing = [
       limits.drain(),
       records.drain(),
-      health.flush(),
+      health.close(),
       recorder.flush(),
       config.record(),
       targets.leaveSharedRates(),
@@ -133,10 +136,12 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     sources: createTable("source", editing),
     providers: createTable("provider", editing),
     offers: createOffers(editing),
+    keys: createKeys(database, keyCache, now),
     usage: { ...limits.usage, ...records.usage },
     calls: records.calls,
     alerts: createAlerts({ database, config, recorder, outbox }),
     jobs: createJobsAdmin(database),
+    status: () => health.status(),
     explain: (source, options) => explain({ config, routes, limits, health, now, defaultProduct }, source, options),
     on: (event, listener) => events.on(event, listener),
   };

@@ -19,6 +19,7 @@ export type { Events } from "./events.js";
 export * from "./health/index.js";
 export * from "./http/index.js";
 export * from "./jobs/index.js";
+export * from "./keys/index.js";
 export * from "./limits/index.js";
 export type { Logger } from "./log.js";
 export type { AdminOptions, CallOptions, EngineOptions, RouterOptions } from "./options.js";

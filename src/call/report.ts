@@ -58,7 +58,7 @@ export class CallReporter {
       durationMs: now - call.startedAt,
     };
     records.addCall(call, end);
-    health.callEnded(source.name, end.result, now);
+    health.callEnded(source.name, end.result, now, call);
     telemetry.callEnded(call.span, source.name, end);
     if (!events.has("call")) return;
     const { outcome: _, ...told } = end;

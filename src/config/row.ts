@@ -65,12 +65,11 @@ export function versionOf(entry: Entry<RowScope>): string {
 /** A copy for the caller to keep. */
 export function publicRow<S extends RowScope>(scope: S, entry: Entry<S>): Row<S> {
   const fields: AnyFields = entry.fields;
-  return {
-    ...keyOf(scope, entry.name),
-    ...fields,
+  // Two spreads in one literal are several times slower, which shows in a list of 10,000.
+  return Object.assign({}, keyOf(scope, entry.name), fields, {
     createdAt: dateOf(entry.createdAt),
     updatedAt: dateOf(entry.updatedAt),
     version: versionOf(entry),
     issues: entry.issues.map((issue) => structuredClone(issue)),
-  } as Row<S>;
+  }) as Row<S>;
 }

@@ -9,10 +9,7 @@ export const LATENCY_MARGIN = 1.5;
 /** Why a call leaves a provider out. A `stale_socket` is retryable, and draws on no budget since it is no outage. */
 export type Exclusion = "tried" | "full" | "retryable" | "stale_socket";
 
-function restMsOf({ health }: Target): number {
-  const { state, retryInMs } = health.report(performance.now());
-  return state === "resting" ? (retryInMs ?? 0) : 0;
-}
+const restMsOf = ({ health }: Target) => health.restMs(performance.now());
 
 /** The providers that one call may still try. */
 export class Candidates {

@@ -28,7 +28,7 @@ export interface ProviderExplanation {
   /** Its part of the calls as things stand, from 0 to 1. */
   share: number;
   /** Why it gets none: it cannot be tried, or it is `sick` or on `standby` behind another. Null if it has a share. */
-  reason: Exclude<SkipReason, "not_offered"> | "sick" | "standby" | null;
+  reason: SkipReason | "sick" | "standby" | null;
 }
 
 /** How a source's calls are routed now, with the fleet's health and this process's caps. */
@@ -60,10 +60,13 @@ const explainOptions = z
   .strictObject({ product: productName.optional(), stickyKey: callOptions.shape.stickyKey })
   .prefault({});
 
+/** Where only health decides, the fleet's view takes the place of this process's. */
+const BY_HEALTH = ["healthy", "sick", "resting", "parked", "lately_full"];
+
 export async function explain(context: ExplainContext, name: string, options?: ExplainOptions): Promise<Explanation> {
   const { config, routes, limits, health } = context;
   const { product = context.defaultProduct, stickyKey } = parseConfig(explainOptions, options, "options");
-  await Promise.all([config.refresh(), health.refresh()]);
+  const [, fleetStanding] = await Promise.all([config.refresh(), health.standings(product)]);
   const source = config.rows.source.get(name);
   if (!source) throw unknownSource();
 
@@ -80,7 +83,7 @@ export async function explain(context: ExplainContext, name: string, options?: E
   const isFull = (owed: readonly Charge[]) => owed.some((charge) => full.has(charge));
   for (const [provider, owed] of charges) {
     if (isFull(owed)) standings.set(provider, "full");
-    else if (standings.get(provider) === "lately_full") standings.set(provider, "healthy");
+    else if (BY_HEALTH.includes(String(standings.get(provider)))) standings.set(provider, fleetStanding(provider));
   }
 
   // A call waits for a provider at its cap, so those come last rather than never.
@@ -104,7 +107,7 @@ export async function explain(context: ExplainContext, name: string, options?: E
         configuredWeight,
         weight,
         share,
-        reason: share > 0 ? null : (reason as ProviderExplanation["reason"]),
+        reason: share > 0 ? null : reason,
       };
     }),
   );

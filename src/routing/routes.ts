@@ -176,7 +176,7 @@ export class Routes {
   }
 
   #acquire(target: Target, instant: Instant, lastResort: boolean, selector: Selector | undefined): Choice | undefined {
-    const tracked = target.health.claim(instant.mono, lastResort);
+    const tracked = target.health.admit(instant.mono, lastResort);
     if (!tracked) return undefined;
     for (const caps of target.caps) caps.acquire();
     return { target, tracked, selector, at: instant.wall };

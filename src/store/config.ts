@@ -130,6 +130,7 @@ export async function deleteRow({ models }: Session, scope: RowScope, name: stri
   if (scope === "source") {
     await models.source.deleteMany({ where: { name } });
     await models.balance.deleteMany({ where: { source: name } });
+    await models.key.deleteMany({ where: { source: name } });
   }
 }
 

@@ -3,7 +3,19 @@ import { spawnSync } from "node:child_process";
 import { availableParallelism } from "node:os";
 import { SERVER_VARIABLES } from "../support/sql.mjs";
 
-const ALL = ["calls", "http", "health", "selection", "features", "scale", "startup", "jobs", "cli", "memory"];
+const ALL = [
+  "calls",
+  "http",
+  "health",
+  "selection",
+  "features",
+  "scale",
+  "startup",
+  "jobs",
+  "records",
+  "cli",
+  "memory",
+];
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 const unknown = names.filter((name) => !ALL.includes(name));
 if (unknown.length > 0) {

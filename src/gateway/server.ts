@@ -1,0 +1,65 @@
+// The gateway's own HTTP server: its time limits, the requests that never reach a route, and its shutdown.
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { listen } from "../server/listen.js";
+import { Problem, problemReply } from "./problem.js";
+
+const TIME_LIMITS = {
+  headersTimeout: 5000,
+  requestTimeout: 10_000,
+  connectionsCheckingInterval: 500,
+  // Longer than the 60 s of common proxies, which would otherwise send requests into connections that are closing.
+  keepAliveTimeout: 75_000,
+};
+
+export const NOT_HTTP = new Problem("INVALID_INPUT", "The request is not valid HTTP.");
+const CLIENT_ERRORS: Record<string, Problem> = {
+  ERR_HTTP_REQUEST_TIMEOUT: new Problem("TOO_SLOW", "The headers must arrive within 5 s."),
+  HPE_HEADER_OVERFLOW: new Problem("HEADERS_TOO_LARGE", "The headers are too large."),
+};
+
+/** Node's own answers to these have no body. */
+function answerClientError({ code = "" }: NodeJS.ErrnoException, socket: Duplex): void {
+  if (socket.writable) {
+    const { status, headers, body } = problemReply(CLIENT_ERRORS[code] ?? NOT_HTTP);
+    const all = Object.entries({ ...headers, "content-length": Buffer.byteLength(body), connection: "close" });
+    const lines = [`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, ...all.map(([name, value]) => `${name}: ${value}`)];
+    socket.write(`${lines.join("\r\n")}\r\n\r\n${body}`);
+  }
+  socket.destroy();
+}
+
+/** `handle` resolves once it has answered, and never rejects. */
+export async function serve(
+  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+  address: { port: number; host: string },
+) {
+  const underWay = new Set<ServerResponse>();
+  /** Set once `close()` has been called. */
+  let onIdle: (() => void) | undefined;
+  const server = createServer(TIME_LIMITS, async (request, response) => {
+    if (onIdle) response.shouldKeepAlive = false;
+    underWay.add(response);
+    await handle(request, response);
+    underWay.delete(response);
+    if (underWay.size === 0) onIdle?.();
+  }).on("clientError", answerClientError);
+  const listening = await listen(server, address, "gateway options");
+
+  function finish(): Promise<void> {
+    for (const response of underWay) response.shouldKeepAlive = false;
+    return new Promise((resolve) => {
+      onIdle = resolve;
+      if (underWay.size === 0) resolve();
+    });
+  }
+
+  let closing: Promise<void> | undefined;
+  return {
+    url: listening.origin,
+    close() {
+      closing ??= listening.close(finish());
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,44 @@
+// Bundles the 7 MB of Prisma that verimux runs, out of the 75 MB that its packages hold.
+import { createRequire } from "node:module";
+
+const RUNTIME = "@prisma/client/runtime/client";
+const GLOBALS = "\0prisma-globals";
+const LIBSQL_CLIENT = "\0libsql-client";
+
+const VIRTUAL_MODULES = {
+  [GLOBALS]: "export const prismaGlobals = {};",
+  // store/dialects/sqlite.ts hands the adapter a client of its own.
+  [LIBSQL_CLIENT]: "export const createClient = undefined;",
+};
+
+/** The lines that open the runtime. Nothing reads what they set, and `import.meta` fails in a CommonJS bundle. */
+const BANNER = /^import \* as __banner_.*?^const require = .*?;/ms;
+const GLOBAL_VARIABLE = /globalThis\.(?=DEBUG|NODE_CLIENT)|[\w$]+\.(?=PRISMA_WASM_PANIC_REGISTRY)/g;
+
+export const prisma = () => ({
+  name: "prisma",
+  resolveId: {
+    filter: { id: /^\0prisma-globals$|^@(libsql|prisma\/client\/runtime)\/client$|\.wasm-base64\.mjs$/ },
+    async handler(id) {
+      if (id === GLOBALS) return id;
+      // Node is given the CommonJS twin, whose calls of require() an ES module could not make.
+      if (id === RUNTIME)
+        return createRequire(import.meta.url)
+          .resolve(RUNTIME)
+          .replace(/\.js$/, ".mjs");
+      if (id === "@libsql/client") return LIBSQL_CLIENT;
+      // A query compiler is 2 MB, so both formats load it from one file.
+      const file = `query-compiler-${id.split(".").at(-3)}.cjs`;
+      const { wasm } = await import(id);
+      this.emitFile({ type: "asset", fileName: `chunks/${file}`, source: `exports.wasm = "${wasm}";\n` });
+      return { id: `./${file}`, external: true };
+    },
+  },
+  load: { filter: { id: /^\0/ }, handler: (id) => VIRTUAL_MODULES[id] },
+  transform: {
+    filter: { id: /node_modules[\\/]@prisma[\\/]/ },
+    handler: (code) =>
+      `import { prismaGlobals } from ${JSON.stringify(GLOBALS)};\n` +
+      code.replace(BANNER, "").replace(GLOBAL_VARIABLE, "prismaGlobals."),
+  },
+});

@@ -6,8 +6,10 @@ import { addConsoleCommand } from "./commands/console.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addExplainCommand } from "./commands/explain.js";
 import { addJobsCommand } from "./commands/jobs.js";
+import { addKeyCommands } from "./commands/keys.js";
 import { addReportCommand } from "./commands/report.js";
 import { addRowCommands } from "./commands/rows.js";
+import { addServeCommand } from "./commands/serve.js";
 import { addSetupCommands } from "./commands/setup.js";
 import { addUsageCommands } from "./commands/usage.js";
 import { addVerifyCommand } from "./commands/verify.js";
@@ -25,6 +27,8 @@ const COMMANDS = [
   addJobsCommand,
   addVerifyCommand,
   addConsoleCommand,
+  addServeCommand,
+  addKeyCommands,
 ];
 
 const AFTERWORD = `

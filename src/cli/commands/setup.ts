@@ -45,7 +45,7 @@ const environment = (url: string) => `# This file holds secrets: keep it out of 
 
 # file:, postgresql:// or mysql://. Processes that share limits must share the database.
 VERIMUX_DATABASE_URL="${url}"
-# Keys the cache. It must be the same in every process.
+# Keys the cache, subjects and idempotency keys. It must be the same in every process.
 VERIMUX_SECRET=${process.env.VERIMUX_SECRET || randomBytes(32).toString("hex")}
 
 TENCENT_SECRET_ID=
@@ -60,6 +60,7 @@ async function init(options: Globals): Promise<void> {
   const { config = CONFIG_FILE } = options;
   const url = urlOf(options.database);
   await createIfEmpty(options);
+  const lacksSecret = existsSync(".env") && !process.env.VERIMUX_SECRET;
   const files = [
     { path: config, text: CONFIG, mode: 0o666 },
     { path: ".env", text: environment(url), mode: 0o600 },
@@ -71,11 +72,13 @@ async function init(options: Globals): Promise<void> {
   present(options, { files }, () =>
     say(
       ...files.map(({ path, created }) => (created ? `Wrote ${path}.` : `Kept ${path}, which was there already.`)),
+      ...(lacksSecret ? ["It has no VERIMUX_SECRET, which the cache, subjects and idempotency keys need."] : []),
       "",
       "Next:",
       `  1. Put your vendors' keys in .env, under the names that ${config} reads.`,
       "  2. npx verimux doctor",
       "  3. npx verimux sources set checkout --weights A:30,B:90 --daily-limit 10,000",
+      "  4. For callers in other languages: npx verimux keys create checkout && npx verimux serve",
       ...(url === DEFAULT_DATABASE ? ["", "Keep .env and verimux.db* out of version control."] : []),
     ),
   );

@@ -27,6 +27,7 @@ import { type AdminOptions, type AdminSettings, adminOptions, type EngineSetting
 import { atMost, FailureLog } from "./poller.js";
 import { isProduct } from "./product.js";
 import { Records } from "./records/records.js";
+import { readMonthCost } from "./records/usage-report.js";
 import { explain } from "./routing/explain.js";
 import { WaitQueue } from "./routing/queue.js";
 import { Routes } from "./routing/routes.js";
@@ -64,7 +65,17 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
   const config = new ConfigCache(database, now, logger);
   const recorder = new AlertRecorder({ database, now, logger, events, language });
   const outbox = new Outbox(channels, database, logger);
-  const limits = new Limits({ database, config, recorder, now, logger, serverless, hasSecret: hasher.hasSecret });
+  const limits: Limits = new Limits({
+    database,
+    config,
+    recorder,
+    now,
+    logger,
+    serverless,
+    hasSecret: hasher.hasSecret,
+    targetOf: (name, product) => targets.get(name, product),
+    monthCost: (...month) => records.flush().then(() => readMonthCost(database, ...month)),
+  });
   const records = new Records({
     database,
     config,
@@ -124,7 +135,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     await outbox.start();
     await config.load({ adapterNames, lacksSecret });
     await watchInvalidRows({ database, config, recorder, language });
-    await limits.start();
+    if (calling) limits.start();
     await health.start();
     config.start();
   } catch (error) {

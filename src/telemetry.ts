@@ -143,7 +143,7 @@ export class Telemetry {
       ["source", fullest],
       ["provider", providers],
     ] as const) {
-      for (const { name, ...periods } of rows) {
+      for (const { name, budget: _, ...periods } of rows) {
         for (const [period, { used, limit }] of Object.entries(periods)) {
           observer.observe(gauges.used, used, { scope, name, period });
           if (limit !== null) observer.observe(gauges.limit, limit, { scope, name, period });

@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { pruneNotices } from "../store/allowances.js";
 import type { Database } from "../store/database.js";
+import { pruneGuards } from "../store/guards.js";
 import { pruneHealth } from "../store/health.js";
+import { pruneHolders } from "../store/holders.js";
 import { recordPruners } from "../store/ledger.js";
 import { pruneAlerts, pruneBalanceHistory, pruneCache, pruneMarks } from "../store/prune.js";
 import { pruneRateShares } from "../store/rate-shares.js";
@@ -15,6 +18,9 @@ const PRUNERS = [
   pruneAlerts,
   pruneBalanceHistory,
   pruneMarks,
+  pruneHolders,
+  pruneNotices,
+  pruneGuards,
   pruneRateShares,
   pruneHealth,
 ];

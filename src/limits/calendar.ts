@@ -10,7 +10,8 @@ export interface Day {
   readonly monthEnd: number;
 }
 
-const latest = new Map<string, Day>();
+/** Two for each zone, since around midnight both days are asked for in turn. */
+const latest = new Map<string, Day[]>();
 const twoDigits = (value: number) => String(value).padStart(2, "0");
 
 /** The date at an instant, as a number that rises with it. */
@@ -36,8 +37,8 @@ function startOf(date: number, zone: string): number {
 }
 
 export function dayAt(now: number, zone: string): Day {
-  const known = latest.get(zone);
-  if (known && now >= known.start && now < known.end) return known;
+  const known = latest.get(zone) ?? [];
+  for (const day of known) if (now >= day.start && now < day.end) return day;
   const date = new Date(dateAt(now, zone));
   const [year, monthIndex, dayOfMonth] = [date.getUTCFullYear(), date.getUTCMonth(), date.getUTCDate()];
   const month = `${year}-${twoDigits(monthIndex + 1)}`;
@@ -48,6 +49,6 @@ export function dayAt(now: number, zone: string): Day {
     end: startOf(Date.UTC(year, monthIndex, dayOfMonth + 1), zone),
     monthEnd: startOf(Date.UTC(year, monthIndex + 1, 1), zone),
   };
-  latest.set(zone, day);
+  latest.set(zone, [day, ...known.slice(0, 1)]);
   return day;
 }

@@ -1,1 +1,9 @@
-export type { Adjustment, PeriodUsage, ProviderUsage, SourceUsage } from "./usage.js";
+export type {
+  Adjustment,
+  BudgetUsage,
+  OfferUsage,
+  PeriodUsage,
+  ProviderUsage,
+  Released,
+  SourceUsage,
+} from "./usage-types.js";

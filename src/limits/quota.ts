@@ -1,182 +1,310 @@
-// Not the global one, which a test's fake timers would replace and then drop, with a batch waiting on it.
-import { setImmediate } from "node:timers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { VerimuxError } from "../errors.js";
+import type { Entry } from "../config/row.js";
 import type { Logger } from "../log.js";
 import { FailureLog } from "../poller.js";
-import type { Account } from "./account.js";
-import { accountsOf, addDelta, type Claim, type Deltas, type Refusal } from "./grant.js";
-import { WaitClock } from "./patience.js";
-import type { CounterWriter } from "./writer.js";
+import { Accounts } from "./accounts.js";
+import { Allowances, type AllowancesContext } from "./allowances.js";
+import { keysOf } from "./batch.js";
+import {
+  type AccountCharge,
+  type Charge,
+  type ChargedCall,
+  type ChargedTarget,
+  Charges,
+  type GuardCharge,
+} from "./charges.js";
+import { type Claim, Claims } from "./claims.js";
+import type { LimitClock } from "./clock.js";
+import { breakdownOf } from "./counter.js";
+import { Holder } from "./holder.js";
+import { LocalGuards } from "./local-guards.js";
+import type { LimitRefusal } from "./refusal.js";
+import type { ConfigRows } from "./rows.js";
+import type { LimitStore } from "./store.js";
+import { Watcher } from "./watcher.js";
+import { CounterWriter } from "./writer.js";
 
-/** How long a call waits for the database, so that it has failed within 1 s. */
-export const PATIENCE_MS = 850;
-/** Failures are retried unseen for this long, which covers a dropped connection. */
-const GRACE_MS = 250;
-const RETRY_MS = 100;
-/** How long picks avoid a provider that was found full. */
-const AVOID_MS = 250;
+/** How much traffic an allowance covers. A file cannot be away for long, and a crash strands less that way. */
+const HORIZON_MS = { server: 120_000, file: 10_000 };
+/** A day's allowance is taken between three and five minutes ahead, so that a fleet does not ask all at once. */
+const leadMs = (random: number) => 180_000 + 120_000 * random;
 
-/** Nothing if the units are held; else why not. */
-export type Verdict = Refusal | VerimuxError | undefined;
-
-interface Waiter extends Claim {
-  readonly since: number;
-  /** Cleared once the caller has its verdict. */
-  tell: ((verdict: Verdict) => void) | undefined;
+export interface QuotaContext {
+  store: LimitStore;
+  clock: LimitClock;
+  config: ConfigRows;
+  logger: Logger;
+  /** Unique to this process. */
+  id: string;
+  /** From 0 to 1. */
+  random: number;
+  serverless: boolean;
+  /** Whether other processes arrive at the same HMAC for a subject or a person. */
+  hasSecret: boolean;
+  targetOf: AllowancesContext["targetOf"];
 }
 
-const isLimited = ({ source, provider }: Claim) => provider.limited || source?.limited === true;
+type Reserved = LimitRefusal | undefined;
 
-/** Group commit: whatever is reserved or refunded while one batch is being written goes into the next. */
+const isAccount = (charge: Charge): charge is AccountCharge => charge.account !== undefined;
+const isGuard = (charge: Charge): charge is GuardCharge => !charge.account;
+
+/**
+ * The one entry point to every limit. A unit is stored before it is granted: ahead of time as part of an allowance, or
+ * else by a commit that the call waits for. Times called `now` are the calendar's, and the others are monotonic.
+ */
 export class Quota {
+  readonly #context: QuotaContext;
+  readonly #accounts: Accounts;
+  readonly #charges: Charges;
+  readonly #holder: Holder;
+  readonly #claims: Claims;
   readonly #writer: CounterWriter;
-  readonly #logger: Logger;
-  readonly #failures: FailureLog;
-  readonly #clock = new WaitClock(() => this.#dismissOverdue());
-  #queue: Waiter[] = [];
-  #writing: Waiter[] = [];
-  #owed: Deltas = new Map();
-  #flushes: (() => void)[] = [];
-  #running = false;
-  #closed = false;
-  /** Set while the database counts as away. */
-  #away: VerimuxError | undefined;
-  #failingSince: number | undefined;
+  readonly #allowances: Allowances;
+  readonly #watcher: Watcher;
+  readonly #localGuards = new LocalGuards();
 
-  constructor(writer: CounterWriter, logger: Logger) {
-    this.#writer = writer;
-    this.#logger = logger;
-    this.#failures = new FailureLog(logger, "count calls");
-  }
-
-  get away(): boolean {
-    return this.#away !== undefined;
-  }
-
-  /** Stores one unit for the provider and, if given, the source. `waitedMs` is patience already used up. */
-  reserve(source: Account | undefined, provider: Account, waitedMs = 0): Promise<Verdict> {
-    return new Promise((tell) => {
-      const waiter = { source, provider, since: this.#clock.now - waitedMs, tell };
-      // From a later turn of the event loop, or a caller's loop would leave no time to reconnect.
-      if (this.#away && !isLimited(waiter)) setImmediate(() => this.#dismiss(waiter));
-      else this.#queue.push(waiter);
-      this.#clock.start();
-      this.#wake();
+  constructor(context: QuotaContext) {
+    const { store, clock, config, logger, serverless, targetOf } = context;
+    const accounts = new Accounts(config);
+    const charges = new Charges(accounts);
+    const holder = new Holder(context.id, clock);
+    const claims = new Claims({
+      clock,
+      store,
+      onReady: () => writer.loop.schedule(),
+      withoutStore: (owed, why) => this.#withoutStore(owed, why),
     });
+    const onGranted = (claim: Claim, now: number) => this.#granted(claim, now);
+    const writer: CounterWriter = new CounterWriter({ store, clock, holder, accounts, claims, onGranted });
+    const horizonMs = serverless ? 0 : HORIZON_MS[store.remote ? "server" : "file"];
+    const sizes = { horizonMs, leadMs: leadMs(context.random) };
+    const allowances = new Allowances({ clock, config, accounts, charges, targetOf, ...sizes });
+    const failures = new FailureLog(logger, "watch the limits");
+    this.#context = context;
+    this.#accounts = accounts;
+    this.#charges = charges;
+    this.#holder = holder;
+    this.#claims = claims;
+    this.#writer = writer;
+    this.#allowances = allowances;
+    this.#watcher = new Watcher({ store, clock, holder, accounts, allowances, writer, failures });
   }
 
-  /** Gives a unit back to the period that it came from. */
-  refund(account: Account): void {
-    account.avoidUntil = 0;
-    this.#owe(account, -1);
+  /** Whether the database is known to be away. */
+  get away(): boolean {
+    return this.#claims.away !== undefined;
   }
 
-  /** Resolves once everything up to now has been written, or an attempt to has failed. */
+  /** Owed once, however many attempts the call takes. */
+  callCharges(call: ChargedCall, now: number): readonly Charge[] {
+    return this.#charges.ofCall(call, now);
+  }
+
+  /** Owed for each attempt. A shadow has no source to charge. */
+  attemptCharges(source: Entry<"source"> | undefined, target: ChargedTarget, now: number): readonly Charge[] {
+    return this.#charges.ofAttempt(source, target, now);
+  }
+
+  /**
+   * Granted once for each `id` in the window that its first use begins. Its refusal wins over any other. With the
+   * database away, it is refused if it is `required` and otherwise granted.
+   */
+  onceCharge(id: string, windowMs: number, required: boolean): Charge {
+    return { id, per: "idempotency key", calls: 1, windowMs, fallback: required ? "refuse" : "grant" };
+  }
+
+  /** A hint from memory. Charges that were `lately_full` are still reserved before a call is refused. */
+  room(charges: readonly Charge[], time: number): "room" | "lately_full" | "full" {
+    let room: "room" | "lately_full" = "room";
+    for (const charge of charges) {
+      if (charge.account?.barred) return "full";
+      if (!charge.account || charge.account.available >= charge.amount) continue;
+      if (charge.account.avoidUntil > time || (charge.account.limited && this.away)) room = "lately_full";
+    }
+    return room;
+  }
+
+  /** Grants all of the charges or none. With a `deadlineAt` of 0, it does not wait for the database. */
+  reserve(charges: readonly Charge[], deadlineAt: number): Reserved | Promise<Reserved> {
+    if (this.#takeFromAllowances(charges)) return undefined;
+    if (!this.#context.hasSecret && charges.some(isGuard)) return this.#reserveWithLocalGuards(charges, deadlineAt);
+    const away = this.#claims.away;
+    if (deadlineAt === 0 || (away && !this.#needingStore(charges)))
+      return this.#withoutStore(charges, away ?? "The database is unavailable");
+    for (const charge of charges) if (charge.account) charge.account.amount = charge.amount;
+    return this.#claims.add(charges, deadlineAt);
+  }
+
+  /** Call once for each charge that was granted: it is either spent or given back. */
+  settle(charges: readonly Charge[], spent: boolean): void {
+    for (const charge of charges) {
+      if (!charge.account) {
+        if (!spent) this.#refundGuard(charge);
+        continue;
+      }
+      const { account, amount } = charge;
+      account.inFlight -= amount;
+      if (spent) {
+        account.spent += amount;
+        account.traffic.own.add(amount, 1);
+        account.traffic.unshared++;
+        if (account.spent >= account.topUpAtSpent) this.#allowances.runsLow(account);
+        if (account.spent >= account.alertAtSpent) this.#accounts.lock(account);
+      } else {
+        account.putBack(amount);
+        account.avoidUntil = 0;
+        if (account.owed !== 0) this.#accounts.toWrite.add(account);
+      }
+    }
+    if (this.#accounts.toWrite.size > 0) this.#writer.loop.schedule();
+  }
+
+  /** Those of the charges that would be refused now, by the stored counts. It takes nothing. */
+  async findFull(charges: readonly Charge[]): Promise<Set<Charge>> {
+    await this.flush();
+    const counted = charges.filter(isAccount);
+    const state = await this.#context.store.read(keysOf(counted.map(({ account }) => account)), "background");
+    const isFull = ({ account, amount }: AccountCharge) =>
+      account.counters.some((counter) => {
+        const { charged, held } = breakdownOf(counter, state);
+        return counter.limit !== null && charged - held + amount > counter.limit;
+      });
+    return new Set(counted.filter(isFull));
+  }
+
+  /** Resolves once what this process has settled is stored, with the alerts that it reached, or cannot be for now. */
   flush(): Promise<void> {
-    return this.#running ? new Promise((resolve) => this.#flushes.push(resolve)) : Promise.resolve();
+    for (const account of this.#accounts.nearAlert) this.#accounts.lock(account);
+    if (this.#watcher.hasUnreported || this.#accounts.toWrite.size > 0) this.#writer.report();
+    return this.#writer.loop.flush();
   }
 
-  /** Resolves once nothing is left to write. */
+  /** Follows a correction of a row's counters. */
+  adjusted(rowKey: string): void {
+    const account = this.#accounts.at(rowKey, this.#context.clock.now());
+    if (!account) return;
+    account.avoidUntil = 0;
+    for (const counter of account.counters) counter.seenShort = false;
+    if (account.stored) this.#allowances.handBack(account);
+  }
+
+  /** Begins to look for alerts that are owed. */
+  start(): void {
+    this.#watcher.wake();
+  }
+
+  /** Hands back every allowance. Resolves once that is stored, or a try has failed. */
+  handBack(): Promise<void> {
+    this.#allowances.handBackAll();
+    return this.flush();
+  }
+
+  /** Stores and hands back everything. The caller waits only so long for this, and then calls `stop`. */
   async drain(): Promise<void> {
-    while (this.#running) await this.flush();
-    if (!this.#closed) await this.#writer.close();
+    this.#watcher.stop();
+    // A top-up that is under way would come after the allowances have been handed back.
+    await this.handBack();
+    await this.#writer.loop.drain();
+    await this.handBack();
+    await this.#writer.loop.drain();
+    if (this.#holder.commits > 0 && this.#unstored().length === 0)
+      await this.#context.store.deleteHolder(this.#holder.id);
   }
 
   stop(): void {
-    this.#closed = true;
-    if (!this.#running) return;
-    this.#logger.error(
-      { unwritten: Object.fromEntries(this.#owed) },
-      "closed while the database was away, so some counts and refunds were not stored",
+    const unstored = this.#unstored();
+    this.#watcher.stop();
+    this.#writer.loop.stop();
+    if (unstored.length === 0 && !this.away) return;
+    const message = "closed while the database was away, so some counts and refunds were not stored";
+    this.#context.logger.error({ unwritten: Object.fromEntries(unstored) }, message);
+  }
+
+  /** Called whenever a charge is granted. */
+  protected onUse(): void {}
+
+  #unstored(): [string, number][] {
+    return [...new Set([...this.#accounts.active, ...this.#accounts.toWrite])]
+      .filter(({ stored, owed }) => stored || owed !== 0)
+      .map(({ row, day, owed, available }) => [`${day.date}/${row.key}`, owed - available]);
+  }
+
+  #takeFromAllowances(charges: readonly Charge[]): boolean {
+    for (const charge of charges) if (!charge.account || charge.account.available < charge.amount) return false;
+    if (!this.#holder.isValid) return false;
+    for (const charge of charges as readonly AccountCharge[]) {
+      charge.account.available -= charge.amount;
+      this.#begin(charge);
+    }
+    return true;
+  }
+
+  #granted(claim: Claim, now: number): void {
+    const isWanted = this.#claims.answer(claim, undefined);
+    for (const charge of claim.charges) {
+      if (charge.account) this.#begin(charge);
+      else if (isWanted) charge.counted = { in: "store", at: now };
+      else this.#writer.refund({ guard: charge, takenAt: now });
+    }
+    // It has been answered without the database meanwhile.
+    if (!isWanted) this.settle(claim.charges.filter(isAccount), false);
+  }
+
+  #begin({ account, amount }: AccountCharge): void {
+    account.inFlight += amount;
+    account.amount = amount;
+    this.#accounts.active.add(account);
+    if (account.limited) this.#accounts.inFlight.add(account);
+    this.#watcher.wake();
+    this.onUse();
+  }
+
+  #inHand({ account, amount }: AccountCharge): boolean {
+    return account.available >= amount && this.#holder.isValid;
+  }
+
+  /** The first charge that cannot be decided from memory. */
+  #needingStore(charges: readonly Charge[]): Charge | undefined {
+    return charges.find((charge) =>
+      charge.account ? charge.account.limited && !this.#inHand(charge) : charge.fallback === "refuse",
     );
   }
 
-  #owe(account: Account, units: number): void {
-    for (const { id } of account.counters) addDelta(this.#owed, id, units);
-    this.#wake();
-  }
-
-  #wake(): void {
-    if (this.#running || this.#closed) return;
-    this.#running = true;
-    // A turn of the event loop gathers the batch, and lets timers run between SQLite's statements.
-    setImmediate(this.#step);
-  }
-
-  readonly #step = async (): Promise<void> => {
-    const flushes = this.#flushes;
-    if (flushes.length > 0) this.#flushes = [];
-    let pauseMs = 0;
-    try {
-      if (this.#writer.inDoubt)
-        for (const [id, units] of await this.#writer.settleDoubt()) addDelta(this.#owed, id, units);
-      if (this.#queue.length > 0 || this.#owed.size > 0) await this.#writeBatch();
-      this.#away = this.#failingSince = undefined;
-      this.#failures.worked();
-    } catch (error) {
-      pauseMs = this.#failed(error);
+  /** What has a limit comes from its allowance, and the rest is counted later. */
+  #withoutStore(charges: readonly Charge[], why: string): Reserved {
+    const needing = this.#needingStore(charges);
+    if (needing) return { charge: needing, error: { code: "STORE_UNAVAILABLE", message: `${why}.` } };
+    const refusal = this.#localGuards.take(charges, this.#context.clock.now());
+    if (refusal) return refusal;
+    for (const charge of charges) {
+      if (!charge.account) continue;
+      if (this.#inHand(charge)) {
+        charge.account.available -= charge.amount;
+      } else {
+        charge.account.owed += charge.amount;
+        this.#accounts.toWrite.add(charge.account);
+        this.#writer.loop.schedule();
+      }
+      this.#begin(charge);
     }
-    if (pauseMs > 0) await sleep(pauseMs, undefined, { ref: false });
-    const more = this.#queue.length + this.#owed.size + this.#flushes.length > 0 || this.#writer.inDoubt;
-    this.#running = false;
-    if (more) this.#wake();
-    for (const done of flushes) done();
-  };
-
-  async #writeBatch(): Promise<void> {
-    const batch = this.#queue;
-    const owed = this.#owed;
-    this.#writing = batch;
-    this.#queue = [];
-    this.#owed = new Map();
-    try {
-      const refusals = await this.#writer.write(batch, owed);
-      batch.forEach((waiter, index) => {
-        const refusal = refusals?.[index];
-        if (refusal) refusal.account.avoidUntil = performance.now() + AVOID_MS;
-        if (waiter.tell) waiter.tell(refusal);
-        else if (!refusal) for (const account of accountsOf(waiter)) this.#owe(account, -1);
-      });
-    } catch (error) {
-      this.#queue = batch.filter(({ tell }) => tell).concat(this.#queue);
-      for (const [id, units] of owed) addDelta(this.#owed, id, units);
-      throw error;
-    } finally {
-      this.#writing = [];
-    }
+    return undefined;
   }
 
-  /** Returns how long to wait before the next try. */
-  #failed(error: unknown): number {
-    const first = this.#failingSince === undefined;
-    this.#failingSince ??= performance.now();
-    if (performance.now() - this.#failingSince < GRACE_MS && !this.#away) return first ? 0 : RETRY_MS / 4;
-    this.#failures.failed(error);
-    this.#away = error instanceof VerimuxError ? error : new VerimuxError("STORE_UNAVAILABLE", String(error));
-    // A long timeout says nothing about now, so those who joined during it get the next try.
-    const since = this.#clock.now - RETRY_MS;
-    this.#queue = this.#queue.filter((waiter) => first || waiter.since > since || this.#dismiss(waiter));
-    return RETRY_MS;
+  #reserveWithLocalGuards(charges: readonly Charge[], deadlineAt: number): Reserved | Promise<Reserved> {
+    const refusal = this.#localGuards.take(charges, this.#context.clock.now());
+    if (refusal) return refusal;
+    const unlessGranted = (reserved: Reserved) => {
+      if (reserved) this.settle(charges.filter(isGuard), false);
+      return reserved;
+    };
+    const reserving = this.reserve(charges.filter(isAccount), deadlineAt);
+    return reserving instanceof Promise ? reserving.then(unlessGranted) : unlessGranted(reserving);
   }
 
-  #dismissOverdue(): boolean {
-    const since = this.#clock.now - PATIENCE_MS;
-    const overdue = (waiter: Waiter) => waiter.tell !== undefined && waiter.since <= since;
-    if (this.#writing.some(overdue) || this.#queue.some(overdue)) {
-      this.#away ??= new VerimuxError("STORE_UNAVAILABLE", `The database did not answer within ${PATIENCE_MS} ms`);
-      for (const waiter of this.#writing) if (overdue(waiter)) this.#dismiss(waiter);
-      this.#queue = this.#queue.filter((waiter) => !overdue(waiter) || this.#dismiss(waiter));
-    }
-    return this.#queue.length + this.#writing.length > 0;
-  }
-
-  /** Answers without the database: a limited claim fails, and any other goes on and is counted later. */
-  #dismiss(waiter: Waiter): false {
-    const limited = isLimited(waiter);
-    if (!limited) for (const account of accountsOf(waiter)) this.#owe(account, 1);
-    waiter.tell?.(limited ? this.#away : undefined);
-    waiter.tell = undefined;
-    return false;
+  #refundGuard(guard: GuardCharge): void {
+    const { counted } = guard;
+    guard.counted = undefined;
+    if (counted?.in === "memory") this.#localGuards.refund(guard, counted.at);
+    if (counted?.in === "store") this.#writer.refund({ guard, takenAt: counted.at });
   }
 }

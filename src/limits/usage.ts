@@ -1,136 +1,148 @@
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { line } from "../config/fields.js";
-import type { Entry } from "../config/row.js";
+import { line, productName } from "../config/fields.js";
 import { author } from "../config/table.js";
 import { unknownSource } from "../errors.js";
+import { ROW_SCOPES, type RowScope } from "../fields/field.js";
+import { offerKey, offerName } from "../fields/rows.js";
+import { type CounterState, readCounterState } from "../store/allowances.js";
 import { byKey } from "../store/bulk.js";
-import type { Scope } from "../store/config.js";
-import { adjustCounters, counterId, lockCounters, readCounters } from "../store/counters.js";
 import type { Database } from "../store/database.js";
-import { appendHistory } from "../store/history.js";
+import type { Session } from "../store/session.js";
 import { dateOf } from "../time.js";
 import { calendarDate, invalid, parseConfig } from "../validate.js";
-import { type Account, accountOf } from "./account.js";
+import { type MonthCost, openingCounts } from "./budget.js";
+import { dayAt } from "./calendar.js";
+import { adjust, release } from "./corrections.js";
+import { breakdownOf, type Counter, countersOf } from "./counter.js";
+import { toMoney } from "./money.js";
+import { type LimitedRow, limitedRow, rowKeyOf } from "./rows.js";
+import type { CounterUsage, ProviderUsage } from "./usage-types.js";
 
-/** Units used in the current day or month, those of calls in flight included. A null limit means none. */
-export interface PeriodUsage {
-  used: number;
-  limit: number | null;
-  resetsAt: Date;
-}
+export type { CounterUsage };
 
-/** By the calendar of the row's time zone. */
-export interface SourceUsage {
-  day: PeriodUsage;
-  month: PeriodUsage;
-}
-
-/** A provider also has a total, which never resets. */
-export interface ProviderUsage extends SourceUsage {
-  total: { used: number; limit: number | null; resetsAt: null };
-}
-
-/** A correction to a row's counters. */
-export interface Adjustment {
-  /** Units to add; negative to take some away. */
-  delta: number;
-  /** Default: today. The day's month, and a provider's total, change with it. */
-  day?: string;
-  reason?: string;
-  /** Who is making the change, for the history. */
-  by?: string;
-}
-
-/** What all processes together have used. */
-export interface CounterUsage {
-  source(name: string): Promise<SourceUsage>;
-  provider(name: string): Promise<ProviderUsage>;
-  /** Every row's usage, in order of name. */
-  all(): Promise<{ sources: (SourceUsage & { name: string })[]; providers: (ProviderUsage & { name: string })[] }>;
-  /** Corrects a row's counters, and notes that in its history. Resolves to the day's count. */
-  adjust(scope: "source" | "provider", name: string, adjustment: Adjustment): Promise<{ day: string; used: number }>;
-}
-
-const scopeName = z.enum(["source", "provider"]);
+const scopeName = z.enum(ROW_SCOPES);
 const adjustment = z.strictObject({
   delta: z.int().min(-1e12).max(1e12),
   day: calendarDate.optional(),
   reason: line(500).optional(),
   by: author,
 });
+const releaseOptions = z.strictObject({ by: author }).prefault({});
 
 export interface UsageContext {
   database: Database;
   config: ConfigCache;
   now: () => number;
-  /** Write what this process still holds, so that its own calls are in what it reads. */
+  monthCost: MonthCost;
+  /** Stores what this process has settled, so that its own calls are in what it reads. */
   flushCounts(): Promise<void>;
+  adjusted(rowKey: string): void;
 }
 
-export function createUsage({ database, config, now, flushCounts }: UsageContext): CounterUsage {
-  async function accountFor(scope: Scope, name: string): Promise<Account> {
+function periodUsage(counter: Counter, state: CounterState) {
+  const { charged, held, stranded } = breakdownOf(counter, state);
+  const used = Math.max(0, charged - held - stranded);
+  return { used, held, stranded, limit: counter.limit, resetsAt: dateOf(counter.resetsAt) };
+}
+
+/** The current counters of these rows, and their state. */
+async function readRows(session: Session, rows: readonly LimitedRow[], now: number) {
+  const counters = rows.map((row) => countersOf(row, dayAt(now, row.owner.fields.timeZone)));
+  const ids = counters.flat().map(({ id }) => id);
+  const rowKeys = rows.map(({ key }) => key);
+  return { counters, state: await readCounterState(session, ids, rowKeys) };
+}
+
+/** For each row: its periods, the day first. What is `used` includes stranded units, which nobody can have. */
+export async function readSettledUse(session: Session, rows: readonly LimitedRow[], now: number) {
+  const { counters, state } = await readRows(session, rows, now);
+  return counters.map((own) =>
+    own.map((counter) => {
+      const { used, stranded, limit } = periodUsage(counter, state);
+      return { period: counter.period, used: used + stranded, limit };
+    }),
+  );
+}
+
+export function createUsage({ database, config, now, monthCost, flushCounts, adjusted }: UsageContext): CounterUsage {
+  async function rowNamed(scope: RowScope, name: string): Promise<LimitedRow> {
     await config.refresh();
-    const entry = config.rows[scope].get(name);
-    if (entry) return accountOf(scope, entry, now());
+    const row = typeof name === "string" ? limitedRow(config, rowKeyOf(scope, name)) : undefined;
+    if (row && scope === "offer") parseConfig(productName, name.includes(":") ? row.product : "", "product");
+    if (row) return row;
     if (scope === "source") throw unknownSource();
-    throw invalid("INVALID_CONFIG", "provider", [{ field: "name", message: "no provider has that name" }]);
+    const message =
+      scope === "offer" ? "must name a provider and a product, as in A:mobile_3" : "no provider has that name";
+    throw invalid("INVALID_CONFIG", scope, [{ field: "name", message }]);
   }
 
-  async function read<T extends SourceUsage>(accounts: Account[]): Promise<T[]> {
+  const budgetOf = ({ scope, owner, product }: LimitedRow) =>
+    product === null ? (config.rows[scope].get(owner.name)?.fields.monthlyBudget ?? null) : null;
+
+  async function read(rows: readonly LimitedRow[]): Promise<ProviderUsage[]> {
     await flushCounts();
-    const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
-    const used = await database.read((session) => readCounters(session, ids));
-    return accounts.map(({ counters }) => {
-      const usage: Record<string, unknown> = {};
-      for (const { id, period, limit, resetsAt } of counters) {
-        usage[period] = { used: used.get(id) ?? 0, limit, resetsAt: dateOf(resetsAt) };
-      }
-      return usage as T;
+    const time = now();
+    const budgets = rows.flatMap((row, index) => {
+      const limit = budgetOf(row);
+      const own = limit !== null && limitedRow(config, rowKeyOf(`${row.scope}-budget`, row.owner.name));
+      return own ? { row: own, day: dayAt(time, row.owner.fields.timeZone), limit, index } : [];
     });
+    const all = [...rows, ...budgets.map(({ row }) => row)];
+    const { counters, state } = await database.read((session) => readRows(session, all, time));
+    for (const [id, units] of await openingCounts(budgets, state.used, monthCost)) state.used.set(id, units);
+
+    const usages = counters.map((own) => {
+      const periods: Record<string, unknown> = {};
+      for (const counter of own) periods[counter.period] = periodUsage(counter, state);
+      return periods as unknown as ProviderUsage;
+    });
+    budgets.forEach(({ limit, index }, place) => {
+      const { used, held, stranded, resetsAt } = (usages[rows.length + place] as ProviderUsage).month;
+      const budget = { used: toMoney(used), held: toMoney(held), stranded: toMoney(stranded), limit, resetsAt };
+      (usages[index] as ProviderUsage).budget = budget;
+    });
+    return usages.slice(0, rows.length);
   }
 
-  const one = async <T extends SourceUsage>(scope: Scope, name: string) =>
-    (await read<T>([await accountFor(scope, name)]))[0] as T;
+  const one = async (scope: RowScope, name: string) => (await read([await rowNamed(scope, name)]))[0] as ProviderUsage;
 
-  async function every<T extends SourceUsage>(scope: Scope) {
-    const entries: Entry<Scope>[] = [...config.rows[scope].values()].sort((a, b) => byKey(a.name, b.name));
-    const usages = await read<T>(entries.map((entry) => accountOf(scope, entry, now())));
-    return entries.map(({ name }, index) => ({ name, ...(usages[index] as T) }));
+  async function every(scope: RowScope) {
+    const named = [...config.rows[scope].keys()].sort(byKey).flatMap((name) => {
+      const row = limitedRow(config, rowKeyOf(scope, name));
+      return row ? { name, row } : [];
+    });
+    const usages = named.length > 0 ? await read(named.map(({ row }) => row)) : [];
+    return named.map(({ name }, index) => ({ name, ...(usages[index] as ProviderUsage) }));
   }
 
   return {
-    source: (name) => one<SourceUsage>("source", name),
-    provider: (name) => one<ProviderUsage>("provider", name),
+    source: (name) => one("source", name),
+    provider: (name) => one("provider", name),
+    offer: async (provider, product) => one("offer", offerName(provider, parseConfig(productName, product, "product"))),
 
     async all() {
       await config.refresh();
-      return { sources: await every<SourceUsage>("source"), providers: await every<ProviderUsage>("provider") };
+      const [sources, providers, offers] = [await every("source"), await every("provider"), await every("offer")];
+      return { sources, providers, offers: offers.map((usage) => ({ ...offerKey(usage.name), ...usage })) };
     },
 
     async adjust(scope, name, given) {
-      const account = await accountFor(parseConfig(scopeName, scope, "scope"), name);
-      const { delta, day = account.day.date, reason, by } = parseConfig(adjustment, given, "adjustment");
-      const periods = [day, day.slice(0, 7), ...(scope === "provider" ? ["total"] : [])];
-      const ids = periods.map((period) => counterId(period, scope, name));
+      const row = await rowNamed(parseConfig(scopeName, scope, "scope"), name);
+      const parsed = parseConfig(adjustment, given, "adjustment");
+      const day = parsed.day ?? dayAt(now(), row.owner.fields.timeZone).date;
+      adjusted(row.key);
       await flushCounts();
-      const used = await database.write(async (session) => {
-        const before = (await lockCounters(session, ids)).get(counterId(day, scope, name)) ?? 0;
-        if (before + delta < 0) {
-          throw invalid("INVALID_CONFIG", "adjustment", [
-            { field: "delta", message: `only ${before} are counted on ${day}` },
-          ]);
-        }
-        await adjustCounters(session, ids, delta);
-        const change = {
-          before: JSON.stringify({ day, used: before }),
-          after: JSON.stringify({ day, used: before + delta, reason }),
-        };
-        await appendHistory(session, [{ at: now(), scope, name, action: "adjust", by, ...change }]);
-        return before + delta;
-      });
-      account.avoidUntil = 0;
+      const used = await database.write((session) => adjust(session, row, { ...parsed, scope, name, day, at: now() }));
       return { day, used };
+    },
+
+    async release(scope, name, options) {
+      const row = await rowNamed(parseConfig(scopeName, scope, "scope"), name);
+      const { by } = parseConfig(releaseOptions, options, "options");
+      const released = await database.write((session) => release(session, { scope, name, by, at: now() }));
+      adjusted(row.key);
+      return released;
     },
   };
 }

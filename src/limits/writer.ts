@@ -1,146 +1,263 @@
-import type { Alert } from "../alerts/alert.js";
-import type { AlertRecorder } from "../alerts/recorder.js";
-import {
-  deleteCounters,
-  lockCounters,
-  MAX_STEPS,
-  newMark,
-  readCounters,
-  setCounters,
-  takeSteps,
-} from "../store/counters.js";
-import type { Database } from "../store/database.js";
-import type { Step } from "../store/dialect.js";
-import type { WorkOptions } from "../store/pool.js";
-import type { Session } from "../store/session.js";
 import type { Account } from "./account.js";
-import { accountsOf, type Claim, type Deltas, grantInOrder, type Refusal, refusalOf, stepsOf } from "./grant.js";
+import type { Accounts } from "./accounts.js";
+import { Batch, type GuardRefund, keysOf } from "./batch.js";
+import type { Charge } from "./charges.js";
+import type { Claim, Claims } from "./claims.js";
+import type { BatchLoop, LimitClock } from "./clock.js";
+import { type AccountOutcome, type Grants, grant, ownAllowance } from "./grant.js";
+import type { Holder } from "./holder.js";
+import { RecentMap } from "./local-guards.js";
+import { refusalFor, type Shortage, shortageOf } from "./refusal.js";
+import type { LimitStore } from "./store.js";
+import { WARM_CALLS } from "./traffic.js";
 
-/** Long enough for a busy server, and short enough that service resumes within 2 s of a silent outage. */
-const STATEMENT: WorkOptions = { timeoutMs: 1300 };
-/** A process that is cut off or frozen holds the counters' locks for no longer than this. */
-const TRANSACTION: WorkOptions = { ...STATEMENT, transactionIdleMs: 1000 };
-/** Added to a mark, this puts it over its cap, so that a statement still on its way can no longer apply. */
-const FENCE = 2 ** 40;
+/** How long picks avoid a provider that was found full. */
+const AVOID_MS = 250;
+const MAX_FULL_GUARDS = 2000;
 
-const isFull = (account: Account | undefined) => account?.counters.some(({ full }) => full);
+export interface WriterContext {
+  store: LimitStore;
+  clock: LimitClock;
+  holder: Holder;
+  accounts: Accounts;
+  claims: Claims;
+  /** The claim's charges are stored, its guards as of `now`. */
+  onGranted(claim: Claim, now: number): void;
+}
 
-/** Writes batches of claims to the counters, one batch at a time. */
+/** Stores what calls ask for and give back, one batch at a time, and each batch exactly once. */
 export class CounterWriter {
-  readonly #database: Database;
-  readonly #recorder: AlertRecorder;
-  readonly #now: () => number;
-  /** SQLite needs none, since its commits cannot go unconfirmed. */
-  #mark: string | undefined;
-  /** The mark's stored value; 0 until its row exists. */
-  #commits = 0;
-  /** A commit that has not been confirmed. */
-  #doubt: { changes: readonly Pick<Step, "id" | "add">[]; alerts?: readonly Alert[] } | undefined;
+  readonly loop: BatchLoop;
+  readonly #context: WriterContext;
+  /** A hint, like a counter's `full`. */
+  readonly #fullGuards = new RecentMap<boolean>(MAX_FULL_GUARDS);
+  #refunds: GuardRefund[] = [];
+  #reports = false;
+  /** A batch whose commit was sent and not answered. */
+  #unconfirmed: { batch: Batch; confirm(): void } | undefined;
 
-  constructor(database: Database, recorder: AlertRecorder, now: () => number) {
-    this.#database = database;
-    this.#recorder = recorder;
-    this.#now = now;
-    this.#mark = database.dialect.remote ? newMark() : undefined;
+  constructor(context: WriterContext) {
+    this.#context = context;
+    this.loop = context.clock.batchLoop(() => this.#write());
   }
 
-  get inDoubt(): boolean {
-    return this.#doubt !== undefined;
+  refund(refund: GuardRefund): void {
+    this.#refunds.push(refund);
+    this.loop.schedule();
   }
 
-  /**
-   * Finds out what became of the last failed write, and makes sure that it cannot land later. If it had gone
-   * through, this returns the changes that undo it: a failed write always counts as not having happened.
-   */
-  async settleDoubt(): Promise<Deltas> {
-    const mark = String(this.#mark);
-    const commits = await this.#database.counting.use(async (session) => {
-      const value = (await lockCounters(session, [mark])).get(mark) ?? 0;
-      if (value < FENCE) await setCounters(session, [[mark, value + FENCE]]);
-      return value % FENCE;
-    }, TRANSACTION);
-    const landed = commits > this.#commits ? this.#doubt : undefined;
-    this.#doubt = undefined;
-    this.#mark = newMark();
-    this.#commits = 0;
-    this.#recorder.announce(landed?.alerts ?? []);
-    return new Map(landed?.changes.map(({ id, add }) => [id, -add]));
+  /** Asks for a commit that tells what has been spent, and that this process is in touch. */
+  report(): void {
+    this.#reports = true;
+    this.loop.schedule();
   }
 
-  /** Resolves to each claim's refusal, or to nothing at all if every claim was granted. */
-  async write(claims: readonly Claim[], owed: Deltas): Promise<readonly (Refusal | undefined)[] | undefined> {
-    if (!claims.some(({ source, provider }) => isFull(source) || isFull(provider))) return this.#commit(claims, owed);
-    const early = await this.#refuseStillFull(claims, owed);
-    const rest = claims.filter((_, index) => !early[index]);
-    const late = (rest.length > 0 || owed.size > 0) && (await this.#commit(rest, owed));
-    let next = 0;
-    return early.map((refusal) => refusal ?? (late ? late[next++] : undefined));
+  async #write(): Promise<void> {
+    const { claims } = this.#context;
+    try {
+      if (this.#unconfirmed) await this.#resolveUnconfirmed();
+      while (!(await this.#writeBatch()));
+      claims.worked();
+    } catch (error) {
+      claims.failed(error);
+      throw error;
+    }
   }
 
-  async close(): Promise<void> {
-    const mark = this.#mark;
-    if (!mark || this.#commits === 0 || this.#doubt) return;
-    await this.#database.counting.use((session) => deleteCounters(session, [mark]), STATEMENT);
+  async #resolveUnconfirmed(): Promise<void> {
+    const { store, holder } = this.#context;
+    const stored = await store.resolveCommit(holder.id, holder.commits);
+    const unconfirmed = this.#unconfirmed;
+    this.#unconfirmed = undefined;
+    if (stored) return unconfirmed?.confirm();
+    if (unconfirmed) this.#undo(unconfirmed.batch, !holder.mayBePruned);
+    holder.commits += 2;
   }
 
-  /** A plain read refuses claims on full counters, which would otherwise send every batch through the locks. */
-  async #refuseStillFull(claims: readonly Claim[], owed: Deltas): Promise<(Refusal | undefined)[]> {
-    const suspects = new Set(claims.filter(({ source, provider }) => isFull(source) || isFull(provider)));
-    const counters = [...new Set([...suspects].flatMap(accountsOf))].flatMap((account) => account.counters);
-    const ids = counters.map(({ id }) => id);
-    const stored = await this.#database.counting.use((session) => readCounters(session, ids), STATEMENT);
-    const used = (id: string) => (stored.get(id) ?? 0) + (owed.get(id) ?? 0);
-    for (const counter of counters) counter.full &&= used(counter.id) >= Number(counter.limit);
-    return claims.map((claim) => {
-      const refusal = suspects.has(claim) ? refusalOf(claim, used) : undefined;
-      // A counter found full for the first time may owe an alert, which takes the locks.
-      return refusal?.counter.full ? refusal : undefined;
-    });
+  /** Gives false if it must be run again, because the holder's row was pruned or released. */
+  async #writeBatch(): Promise<boolean> {
+    const { clock, holder, accounts, claims } = this.#context;
+    const undecided = await this.#prepare(claims.take());
+    const work = undecided.length + accounts.toWrite.size + this.#refunds.length;
+    // Only a write shows that a database which was away is back.
+    if (work === 0 && !this.#reports && !claims.away) return true;
+    for (const account of holder.isKnown ? [] : accounts.active) {
+      if (!account.stored) continue;
+      account.keepAtMost(0);
+      accounts.lock(account);
+    }
+    const contents = { claims: undecided, refunds: this.#refunds, reports: this.#reports };
+    const batch = new Batch(accounts, { ...contents, mayDraw: holder.isValid, now: clock.now() });
+    this.#refunds = [];
+    this.#reports = false;
+    let stored = false;
+    try {
+      stored = (await this.#addIfRoom(batch)) || (await this.#writeUnderLock(batch));
+      holder.isKnown = stored;
+      return stored;
+    } finally {
+      if (!stored && !this.#unconfirmed) this.#undo(batch, true);
+    }
   }
 
-  async #commit(claims: readonly Claim[], owed: Deltas): Promise<(Refusal | undefined)[] | undefined> {
-    const steps = stepsOf(claims, owed);
-    const mark = this.#mark;
-    if (steps.length <= MAX_STEPS && (!mark || this.#commits > 0)) {
-      const all = mark ? [...steps, { id: mark, add: 1, cap: FENCE - 1 }] : steps;
-      const take = (session: Session) => {
-        if (mark) this.#doubt = { changes: steps };
-        return takeSteps(session, all);
-      };
-      // SQLite may only wait for the write lock at the start of a transaction.
-      const taken = await this.#database.counting.use(take, mark ? STATEMENT : TRANSACTION);
-      this.#doubt = undefined;
-      if (taken) {
-        this.#commits++;
-        return undefined;
+  /** Does what needs no lock and no commit of the holder's. Gives the claims that are still undecided. */
+  async #prepare(taken: Claim[]): Promise<Claim[]> {
+    const { store, accounts, claims } = this.#context;
+    const budgets = new Set<Account>();
+    const note = (account: Account | undefined) => account?.row.isBudget && !account.opened && budgets.add(account);
+    for (const { charges } of taken) for (const { account } of charges) note(account);
+    accounts.toLock.forEach(note);
+    try {
+      if (budgets.size > 0) await store.openBudgets([...budgets]);
+      for (const account of budgets) account.opened = true;
+      const wereFull = taken.filter(({ charges }) => charges.some(this.#wasFull));
+      const decided = wereFull.length > 0 ? await this.#refuseStillFull(wereFull) : undefined;
+      return decided ? taken.filter((claim) => !decided.has(claim)) : taken;
+    } catch (error) {
+      claims.retry(taken);
+      throw error;
+    }
+  }
+
+  readonly #wasFull = (charge: Charge) =>
+    charge.account ? charge.account.counters.some(({ full }) => full) : this.#fullGuards.get(charge.id);
+
+  /** A plain read turns away claims on what is full, which would otherwise send every batch through the locks. */
+  async #refuseStillFull(suspects: readonly Claim[]): Promise<Set<Claim>> {
+    const { store, clock, holder } = this.#context;
+    const charges = suspects.flatMap((claim) => claim.charges);
+    const accounts = [...new Set(charges.flatMap(({ account }) => account ?? []))];
+    const guards = charges.filter((charge) => charge.account === undefined);
+    const state = await store.read(keysOf(accounts, guards), "calls_wait");
+    for (const account of accounts) ownAllowance(state, holder.id, account).held = 0;
+    const inHand = ({ available, owed }: Account) => available - Math.min(0, owed);
+    const decided = new Set<Claim>();
+    for (const claim of suspects) {
+      const shortage = shortageOf(claim.charges, state, inHand, clock.now());
+      const counter = shortage?.counter;
+      if (!shortage) for (const charge of claim.charges) this.#noteRoom(charge);
+      // A counter that is newly full may owe an alert, and asking for allowances is a write too.
+      else if (!counter || (counter.full && (!shortage.mayPass || (state.askedMs.get(counter.id) ?? null) !== null))) {
+        this.#turnAway(claim, shortage);
+        decided.add(claim);
       }
     }
-    return this.#commitUnderLock(claims, owed, steps);
+    return decided;
   }
 
-  /** For a batch that creates a counter, crosses a threshold or meets a limit. Its alerts share its commit. */
-  async #commitUnderLock(claims: readonly Claim[], owed: Deltas, steps: readonly Step[]) {
-    const mark = this.#mark;
-    const ids = steps.map(({ id }) => id);
-    const done = await this.#database.counting.use(async (session) => {
-      const stored = await lockCounters(session, mark ? [...ids, mark] : ids);
-      const granted = grantInOrder(claims, owed, stored, this.#now());
-      if (mark) {
-        this.#commits = stored.get(mark) ?? 0;
-        granted.counts.set(mark, this.#commits + 1);
+  #noteRoom(charge: Charge): void {
+    if (charge.account) for (const counter of charge.account.counters) counter.full = false;
+    else if (this.#fullGuards.get(charge.id)) this.#fullGuards.set(charge.id, false);
+  }
+
+  async #addIfRoom(batch: Batch): Promise<boolean> {
+    const { store, holder } = this.#context;
+    const increments = holder.isKnown ? batch.asIncrements() : undefined;
+    if (!increments) return false;
+    const [update, confirmHolder] = holder.nextCommit(batch.inFlightAtMost());
+    const confirm = () => {
+      confirmHolder();
+      for (const change of batch.changes.values()) {
+        const { account, demand, drawn, ceiling, tightenings } = change;
+        if (account.tightenings === tightenings) account.ceiling = ceiling;
+        if (demand > drawn) for (const counter of account.counters) counter.seenShort = true;
       }
-      const changed = [...granted.counts].filter(([id, used]) => used !== stored.get(id));
-      await setCounters(session, changed);
-      const alerts = await this.#recorder.insert(session, granted.drafts);
-      const changes = changed.map(([id, used]) => ({ id, add: used - (stored.get(id) ?? 0) }));
-      if (mark) this.#doubt = { changes: changes.filter(({ id }) => id !== mark), alerts };
-      return { ...granted, alerts };
-    }, TRANSACTION);
-    this.#doubt = undefined;
-    this.#commits++;
-    for (const [counter, cap] of done.caps) counter.cap = cap;
-    for (const refusal of done.refusals) if (refusal) refusal.counter.full = true;
-    this.#recorder.announce(done.alerts);
-    return done.refusals;
+      this.#answer(batch, []);
+    };
+    this.#unconfirmed = { batch, confirm };
+    const stored = await store.addIfRoom({ ...increments, holder: update, now: batch.now });
+    this.#unconfirmed = undefined;
+    if (stored) confirm();
+    return stored;
+  }
+
+  /** For a batch that creates a counter, nears an alert, meets a limit or changes an allowance. */
+  async #writeUnderLock(batch: Batch): Promise<boolean> {
+    const { store, holder } = this.#context;
+    const [update, confirmHolder] = holder.nextCommit(batch.inFlightAtMost());
+    let grants: Grants;
+    const stored = await store.writeUnderLock({
+      holder: update,
+      resetsHolder: !holder.isKnown,
+      keys: batch.keys(),
+      decide: (state) => {
+        grants = grant(batch, state, holder.id);
+        return grants.changes;
+      },
+      committing: (alerts) => {
+        const confirm = () => {
+          confirmHolder();
+          for (const outcome of grants.outcomes.values()) this.#apply(outcome);
+          this.#answer(batch, grants.shortages);
+          store.announce(alerts);
+        };
+        this.#unconfirmed = { batch, confirm };
+      },
+    });
+    const unconfirmed = this.#unconfirmed;
+    this.#unconfirmed = undefined;
+    if (stored) unconfirmed?.confirm();
+    return stored;
+  }
+
+  #apply({ change, allowance: { held, wanted }, topUp, standings }: AccountOutcome): void {
+    const { clock, accounts } = this.#context;
+    const { account } = change;
+    account.stored = held + wanted > 0 ? { held, wanted } : undefined;
+    account.available += held - change.held;
+    account.ceiling = held;
+    if (account.stored) accounts.active.add(account);
+    if (account.tightenings !== change.tightenings) {
+      account.keepAtMost(0);
+      accounts.lock(account);
+      this.loop.schedule();
+    }
+    if (change.reviewed) account.topUpAtSpent = account.spent + (account.available / 2 || WARM_CALLS * account.amount);
+    if (topUp) {
+      account.share = topUp.share;
+      account.toppedUpAt = clock.monotonic();
+      account.holders = topUp.holders;
+    }
+    if (standings.size === 0) return;
+
+    let gap = Number.POSITIVE_INFINITY;
+    for (const [counter, standing] of standings) {
+      counter.alerted = standing.reached;
+      counter.seenShort = true;
+      gap = Math.min(gap, standing.gap ?? gap);
+    }
+    account.alertAtSpent = change.spent + gap;
+    if (gap < Number.POSITIVE_INFINITY) accounts.nearAlert.add(account);
+    else accounts.nearAlert.delete(account);
+    if (account.spent >= account.alertAtSpent) {
+      accounts.lock(account);
+      this.loop.schedule();
+    }
+  }
+
+  #answer({ claims, now }: Batch, shortages: readonly (Shortage | undefined)[]): void {
+    for (const [index, claim] of claims.entries()) {
+      const shortage = shortages[index];
+      if (shortage) this.#turnAway(claim, shortage);
+      else this.#context.onGranted(claim, now);
+    }
+  }
+
+  #turnAway(claim: Claim, shortage: Shortage): void {
+    const { clock, claims } = this.#context;
+    if (shortage.counter) {
+      shortage.counter.full = true;
+      shortage.charge.account.avoidUntil = clock.monotonic() + AVOID_MS;
+    } else {
+      this.#fullGuards.set(shortage.charge.id, true);
+    }
+    if (!shortage.mayPass || !claims.waitForAllowances(claim)) claims.answer(claim, refusalFor(shortage));
+  }
+
+  #undo(batch: Batch, certain: boolean): void {
+    batch.undo(certain);
+    this.#context.claims.retry(batch.claims);
+    if (certain) this.#refunds = [...batch.refunds, ...this.#refunds];
+    this.#reports ||= batch.reports;
   }
 }

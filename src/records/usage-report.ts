@@ -1,5 +1,6 @@
 import Big from "big.js";
 import { z } from "zod";
+import { readHeld } from "../store/allowances.js";
 import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
 import { readDailyCounts, readOldSummaries } from "../store/sums.js";
@@ -67,6 +68,8 @@ class UsageTotal {
   failures = 0;
   unpriced = 0;
   counted = 0;
+  held = 0;
+  stranded = 0;
   adjusted = 0;
   readonly cost = new Money();
   readonly maybeCost = new Money();
@@ -110,19 +113,23 @@ function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGro
   });
 }
 
-function addCounters(database: Database, query: UsageQuery, groups: UsageGroups, scope: Scope) {
+async function addCounters(database: Database, query: UsageQuery, groups: UsageGroups, scope: Scope) {
+  const allowances = await database.read(readHeld);
   return forDays(query, groups.source === undefined, async (days) => {
     const counts = await database.read((session) => readDailyCounts(session, days, scope, query[scope]));
     const finders = new Map<string, ReturnType<UsageGroups["finder"]>>();
-    for (const { day, name, used, adjusted } of counts) {
-      if (used === 0 && adjusted === 0) continue;
+    for (const { id, day, name, used, adjusted } of counts) {
+      const { charged = used, held = 0, stranded = 0 } = allowances.get(id) ?? {};
+      if (charged === held && adjusted === 0) continue;
       const find =
         scope === "source"
           ? entryOf(finders, day, () => groups.finder({ day }))
           : groups.finder({ day, provider: name });
       const total = find?.(name).total;
       if (!total) continue;
-      total.counted += used;
+      total.counted += charged - held - stranded;
+      total.held += held;
+      total.stranded += stranded;
       total.adjusted += adjusted;
     }
   });
@@ -156,13 +163,19 @@ export async function readMonthCost(database: Database, scope: Scope, name: stri
   return row?.spent.toFixed() ?? "0";
 }
 
+/** An attempt can reach the ledger before its process has reported the held unit that it spent. */
+const unrecorded = (units: number, held: number) => Math.max(units, Math.min(0, units + held));
+
 export async function readUsageReport(database: Database, query: UsageQuery): Promise<ReportRow[]> {
   const groups = await sumAttempts(database, query);
   // Counters are read last, so that they include every attempt in the sums.
   const scope = scopeOf(query);
   if (scope) await addCounters(database, query, groups, scope);
   return groups.rows(
-    ({ calls, billed, maybeBilled, failures, cost, maybeCost, unpriced, counted, adjusted }, latency) => ({
+    (
+      { calls, billed, maybeBilled, failures, cost, maybeCost, unpriced, counted, held, stranded, adjusted },
+      latency,
+    ) => ({
       calls,
       billed,
       maybeBilled,
@@ -172,7 +185,7 @@ export async function readUsageReport(database: Database, query: UsageQuery): Pr
       unpriced,
       latencyMs: latency.percentiles(),
       counted: scope ? counted : null,
-      unrecorded: scope === "provider" ? counted - adjusted - billed - maybeBilled : null,
+      unrecorded: scope === "provider" ? unrecorded(counted + stranded - adjusted - billed - maybeBilled, held) : null,
     }),
   );
 }

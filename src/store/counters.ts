@@ -1,19 +1,10 @@
+// Calls wait for these statements, so they are SQL: it takes the locks in order, and needs no query compiler.
 import { sqltag as sql } from "@prisma/client/runtime/client";
-import { insertRows, lockRows } from "./bulk.js";
-import type { Scope } from "./config.js";
-import type { Step } from "./dialect.js";
+import { byKey, insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
 
 /** `period` is a day (`2027-01-31`), a month (`2027-01`) or `total`. It leads, so a day's counters lie together. */
-export const counterId = (period: string, scope: Scope, name: string) => `${period}/${scope}/${name}`;
-
-/** Above this, one statement is slower than a transaction. */
-export const MAX_STEPS = 400;
-
-/** One round trip: takes every step, or none if a counter is missing or lacks room. */
-export async function takeSteps(session: Session, steps: readonly Step[]): Promise<boolean> {
-  return (await session.run(session.dialect.takeSteps(steps))) === steps.length;
-}
+export const counterId = (period: string, rowKey: string) => `${period}/${rowKey}`;
 
 /** Inside a transaction: creates the counters that are missing, locks all, and reads them. */
 export async function lockCounters(session: Session, ids: Iterable<string>): Promise<Map<string, number>> {
@@ -25,6 +16,12 @@ export async function lockCounters(session: Session, ids: Iterable<string>): Pro
 /** Sets counters that this transaction has locked. */
 export function setCounters(session: Session, values: readonly (readonly [string, number])[]): Promise<void> {
   return insertRows(session, "counter", { id: "text", used: "integer" }, values, { key: ["id"], update: ["used"] });
+}
+
+/** A counter that exists is left as it is. */
+export function createCounters(session: Session, values: readonly (readonly [string, number])[]): Promise<void> {
+  const sorted = values.toSorted(([a], [b]) => byKey(a, b));
+  return insertRows(session, "counter", { id: "text", used: "integer" }, sorted, { key: ["id"] });
 }
 
 /** Counters that do not exist yet are left out. */
@@ -42,14 +39,5 @@ export async function adjustCounters({ models }: Session, ids: string[], by: num
   await models.counter.updateMany({ where: { id: { in: ids } }, data: { used: change, adjusted: change } });
 }
 
-export async function deleteCounters(session: Session, ids: readonly string[]): Promise<void> {
-  const { dialect } = session;
-  await session.execute(sql`DELETE FROM ${dialect.table("counter")} WHERE id ${dialect.oneOf(ids)}`);
-}
-
-/**
- * A mark is a counter of one writer's own, raised in each of its commits. When a commit's reply is lost, the mark
- * tells whether it went through.
- */
+/** How the ids start of the rows in which 0.1.0 processes count their commits. */
 export const MARK_PREFIX = "~mark/";
-export const newMark = () => `${MARK_PREFIX}${new Date().toISOString().slice(0, 10)}/${crypto.randomUUID()}`;

@@ -11,13 +11,6 @@ export type Value = string | number | boolean | null;
 export type ColumnType = "text" | "integer" | "boolean";
 export type Columns = Readonly<Record<string, ColumnType>>;
 
-/** Adds `add` to a counter, provided that it then stands at `cap` or below. */
-export interface Step {
-  id: string;
-  add: number;
-  cap: number;
-}
-
 export interface Statement {
   sql: string;
   args: unknown[];
@@ -88,8 +81,6 @@ export interface Dialect {
   rowText(columns: readonly string[], times: readonly string[]): string;
   /** One row that changes whenever any of these tables does, however it was edited. */
   fingerprint(tables: readonly string[]): Sql;
-  /** One request that takes all the steps or none, and reports as many changed rows. */
-  takeSteps(steps: readonly Step[]): Statement;
 
   /** Gives a row if `verimux_<name>` exists. */
   tableExists(name: string): Sql;

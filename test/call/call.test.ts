@@ -195,7 +195,7 @@ describe.each(DATABASES)("one call on %s", (kind) => {
     await Promise.all([closing, verifier.close()]);
     expect((await call).outcome).toBe("match");
     expect(await database.sql("SELECT result FROM verimux_ledger")).toEqual([{ result: "ok" }]);
-    expect(await database.sql("SELECT id FROM verimux_counter")).toHaveLength(5);
+    expect(await database.sql("SELECT id FROM verimux_counter")).toHaveLength(8);
     expect((await failure(verifier.sources.list())).code).toBe("SHUT_DOWN");
   });
 

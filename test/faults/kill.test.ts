@@ -9,7 +9,7 @@ import { eventually } from "../support/verifier.js";
 const [KILLS, LANES, IN_FLIGHT] = [20, 2, 8];
 const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 200 })), { seed: 3, numRuns: KILLS });
 
-describe.each(DATABASES)("kill -9 on %s", (kind) => {
+describe.each(DATABASES)("kill -9 with no allowances, on %s", (kind) => {
   test("leaves no hit without a unit, a bounded excess, and no alert undelivered", { timeout: 90_000 }, async () => {
     const database = await freshDatabase(kind);
     const hook = await webhookServer();
@@ -17,8 +17,8 @@ describe.each(DATABASES)("kill -9 on %s", (kind) => {
     const rounds = delays.map((delayMs, index) => ({ delayMs, name: `r${index}` }));
     const byName = (fields) => Object.fromEntries(rounds.map(({ name }) => [name, fields(name)]));
     const { admin, vendors, used } = await arrange(database, {
-      providers: byName(() => ({})),
-      sources: byName((name) => ({ weights: `${name}:1`, dailyLimit: 2000, warnThreshold: 1 })),
+      providers: byName(() => ({ allowancePercent: 0 })),
+      sources: byName((name) => ({ weights: `${name}:1`, dailyLimit: 2000, warnThreshold: 1, allowancePercent: 0 })),
     });
     // The service never confirms, so every alert is still owed when its process dies.
     hook.answer = "hang";

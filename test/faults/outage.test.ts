@@ -23,7 +23,7 @@ describeServers("%s goes away", (kind) => {
     const database = await freshDatabase(kind);
     const { admin, vendors, used } = await arrange(database, {
       providers: { A: {}, B: {} },
-      sources: { limited: { weights: "A:1", dailyLimit: 100_000 }, free: { weights: "B:1" } },
+      sources: { limited: { weights: "A:1", dailyLimit: 100_000, allowancePercent: 0 }, free: { weights: "B:1" } },
     });
     const proxy = await startProxy(database.url);
     const worker = await hosts.open(0, proxy.url, { vendors });

@@ -18,10 +18,10 @@ describe.each(DATABASES)("counting on %s", (kind) => {
     });
     expect(A.hits + B.hits).toBe(100);
     expect(await verifier.usage.source("shop")).toEqual({
-      day: { used: 100, limit: 100, resetsAt: new Date("2027-01-15T16:00Z") },
-      month: { used: 100, limit: null, resetsAt: new Date("2027-01-31T16:00Z") },
+      day: { used: 100, held: 0, stranded: 0, limit: 100, resetsAt: new Date("2027-01-15T16:00Z") },
+      month: { used: 100, held: 0, stranded: 0, limit: null, resetsAt: new Date("2027-01-31T16:00Z") },
     });
-    expect((await verifier.usage.provider("A")).total).toEqual({ used: A.hits, limit: null, resetsAt: null });
+    expect((await verifier.usage.provider("A")).total).toMatchObject({ used: A.hits, limit: null, resetsAt: null });
   });
 
   it("has the unit stored before the request leaves", async () => {
@@ -138,6 +138,7 @@ describe.each(DATABASES)("counting on %s", (kind) => {
       at: new Date(NOON),
       requestId,
       source: "shop",
+      product: "id_2",
       durationMs: expect.any(Number),
       id: expect.any(Number),
     };

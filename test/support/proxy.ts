@@ -114,7 +114,7 @@ export async function startProxy(url) {
   return proxy;
 }
 
-const isOneStatement = (request) => /verimux_[0-9a-f]{16}|SET @room/.test(request);
+const isOneStatement = (request) => /verimux_[0-9a-f]{16}|SET @fit/.test(request);
 
 /** Tell the requests that commit each kind of write. */
 export const COMMITS = {

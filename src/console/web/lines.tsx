@@ -41,7 +41,7 @@ function Meter(props: { label: string; use: Wire<PeriodUsage | ProviderUsage["to
   );
 }
 
-const periodColumn = (period: keyof ProviderUsage): Column<AnyLine> => ({
+const periodColumn = (period: Exclude<keyof ProviderUsage, "budget">): Column<AnyLine> => ({
   title: t(period),
   kind: "use",
   cell({ row, usage }) {

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Entry } from "../../config/row.js";
 import type { SourceFields } from "../../fields/rows.js";
-import { accountOf, type Period } from "../../limits/account.js";
+import { ownRow, type Period } from "../../limits/rows.js";
+import { readSettledUse } from "../../limits/usage.js";
 import { deleteBalances, readLeftOver } from "../../store/balance.js";
-import { readCounters } from "../../store/counters.js";
 import { BACKGROUND } from "../../store/database.js";
 import { readJobsUnder } from "../../store/jobs.js";
 import { every } from "../schedule.js";
@@ -29,15 +29,9 @@ type UseByProvider = Map<string, CounterUse[]>;
 
 async function readUse({ database, config, now }: BalanceContext): Promise<UseByProvider> {
   const open = [...config.rows.provider.values()].filter(({ fields }) => fields.open);
-  const accounts = open.map((entry) => accountOf("provider", entry, now()));
-  const ids = accounts.flatMap(({ counters }) => counters.map(({ id }) => id));
-  const counts = await database.read((session) => readCounters(session, ids), BACKGROUND);
-  return new Map(
-    accounts.map(({ entry, counters }) => [
-      entry.name,
-      counters.map(({ id, period, limit }) => ({ period, limit, used: counts.get(id) ?? 0 })),
-    ]),
-  );
+  const rows = open.map((entry) => ownRow("provider", entry));
+  const uses = await database.read((session) => readSettledUse(session, rows, now()), BACKGROUND);
+  return new Map(open.map(({ name }, index) => [name, uses[index] ?? []]));
 }
 
 /** Each provider is as full as its tightest limit. Gives nothing if none of them can take calls. */

@@ -47,23 +47,6 @@ export function createDialect(url: string): Dialect {
         ...times.map((column) => `timestampdiff(MICROSECOND, '1970-01-01', ${column}) DIV 1000`),
       ].join(", ")}) AS CHAR)`,
     fingerprint: (tables) => raw(`CHECKSUM TABLE ${tables.map((name) => `verimux_${name}`).join(", ")}`),
-    takeSteps(steps) {
-      const ids = steps.map(({ id }) => id);
-      const list = questionMarks(ids.length);
-      const byId = (values: number[]) => `elt(field(id, ${list}), ${values.join(", ")})`;
-      // A whole transaction in one packet. As a single statement, a join takes twice as long, and a subquery runs
-      // after the first row has been locked, which deadlocks while counters are being created.
-      return {
-        sql: `BEGIN;
-          SET @room = (SELECT count(*) FROM verimux_counter FORCE INDEX (PRIMARY)
-            WHERE id IN (${list}) AND used <= CAST(${byId(steps.map(({ add, cap }) => cap - add))} AS SIGNED) FOR UPDATE);
-          UPDATE verimux_counter FORCE INDEX (PRIMARY)
-          SET used = greatest(0, used + CAST(${byId(steps.map(({ add }) => add))} AS SIGNED))
-          WHERE @room = ${ids.length} AND id IN (${list});
-          COMMIT`,
-        args: [...ids, ...ids, ...ids, ...ids],
-      };
-    },
 
     tableExists: (name) =>
       sql`SELECT 1 FROM information_schema.tables WHERE table_schema = database() AND table_name = ${`verimux_${name}`}`,

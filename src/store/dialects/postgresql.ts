@@ -20,13 +20,6 @@ export function createDialect(url: string): Dialect {
   const { schema, stopNaming, ...server } = postgresqlServer(url);
   const table = (name: string) => `"${schema}".verimux_${name}`;
 
-  // With no join in it, the server keeps one plan for this statement. Planning took as long as running it.
-  const takeSteps = `
-    UPDATE ${table("counter")} SET used = greatest(0, used + ($2::bigint[])[array_position($1::text[], id)])
-    WHERE id = ANY ($1) AND cardinality($1) = (SELECT count(*) FROM (
-      SELECT 1 FROM ${table("counter")} WHERE id = ANY ($1) AND used <= ($3::bigint[])[array_position($1, id)]
-      ORDER BY id FOR UPDATE) locked)`;
-
   return {
     kind: "postgresql",
     ...server,
@@ -64,11 +57,6 @@ export function createDialect(url: string): Dialect {
           .map((name) => `(SELECT count(*) || '/' || coalesce(sum(hashtext(xmin::text)), 0) FROM ${table(name)})`)
           .join(", ")}`,
       ),
-    takeSteps: (steps) => ({
-      sql: takeSteps,
-      prepare: true,
-      args: [steps.map(({ id }) => id), steps.map(({ add }) => add), steps.map(({ add, cap }) => cap - add)],
-    }),
 
     tableExists: (name) =>
       sql`SELECT 1 FROM pg_tables WHERE schemaname = ${schema} AND tablename = ${`verimux_${name}`}`,

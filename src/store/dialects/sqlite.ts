@@ -113,13 +113,6 @@ function connect(path: string, memory: SqliteFile | undefined): DatabaseConnecti
   };
 }
 
-const stepStatements: string[] = [];
-const stepStatement = (count: number) => `
-  WITH w (id, n, cap) AS (VALUES ${Array(count).fill("(?, ?, ?)").join(", ")})
-  UPDATE verimux_counter AS c SET used = max(0, used + w.n) FROM w
-  WHERE c.id = w.id
-    AND (SELECT count(*) FROM w CROSS JOIN verimux_counter c ON c.id = w.id WHERE used + n <= cap) = ${count}`;
-
 export function createDialect(url: string): Dialect {
   const path = pathOf(url);
   const memory = path === MEMORY ? openSafely(path) : undefined;
@@ -156,12 +149,6 @@ export function createDialect(url: string): Dialect {
     fingerprint: () =>
       raw(`SELECT token, schema_version, (SELECT sum(n.token) FROM verimux_notice n)
         FROM pragma_schema_version LEFT JOIN verimux_lease ON name = 'config'`),
-    takeSteps(steps) {
-      const args: unknown[] = [];
-      for (const { id, add, cap } of steps) args.push(id, add, cap);
-      stepStatements[steps.length] ??= stepStatement(steps.length);
-      return { sql: stepStatements[steps.length] as string, args };
-    },
 
     tableExists: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${`verimux_${name}`}`,
     migrationLock: { take: "SELECT 1" },

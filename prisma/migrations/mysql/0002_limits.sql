@@ -1,0 +1,34 @@
+ALTER TABLE verimux_counter MODIFY id VARCHAR(191) NOT NULL;
+
+CREATE TABLE IF NOT EXISTS verimux_holder (
+  id VARCHAR(64) NOT NULL PRIMARY KEY,
+  commits BIGINT NOT NULL DEFAULT 0,
+  seen_at BIGINT NOT NULL DEFAULT 0,
+  released INTEGER NOT NULL DEFAULT 0,
+  in_flight MEDIUMTEXT NOT NULL
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS verimux_allowance (
+  row_key VARCHAR(191) NOT NULL,
+  holder VARCHAR(64) NOT NULL,
+  day VARCHAR(64) NOT NULL,
+  held BIGINT NOT NULL,
+  wanted BIGINT NOT NULL,
+  PRIMARY KEY (row_key, holder, day)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS verimux_counter_notice (
+  id VARCHAR(191) NOT NULL PRIMARY KEY,
+  row_key VARCHAR(191) NOT NULL,
+  at BIGINT NOT NULL,
+  amount BIGINT NOT NULL,
+  asked_at BIGINT
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS verimux_guard (
+  id VARCHAR(191) NOT NULL PRIMARY KEY,
+  used BIGINT NOT NULL DEFAULT 0,
+  expires_at BIGINT NOT NULL DEFAULT 0
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE INDEX verimux_guard_expires_at ON verimux_guard (expires_at);

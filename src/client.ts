@@ -8,6 +8,7 @@ import { AnswerCache } from "./call/cache.js";
 import { CallEntries } from "./call/entries.js";
 import { Executor } from "./call/execute.js";
 import { Failover } from "./call/failover.js";
+import { Idempotency } from "./call/idempotency.js";
 import { CallReporter } from "./call/report.js";
 import { SecondOpinions } from "./call/second-opinion.js";
 import { Shadows } from "./call/shadow.js";
@@ -81,7 +82,10 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     config,
     now,
     logger,
-    hashSubject: (subject) => hasher.sharedHash("subject", subject, "INVALID_CONFIG"),
+    hashSubject(subject) {
+      hasher.requireSecret("subject", "INVALID_CONFIG");
+      return hasher.hash("subject", subject);
+    },
     flushCounts: () => limits.flush(),
   });
   const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
@@ -243,11 +247,13 @@ export async function createService(
     settings: { deadlineMs, maxCalls },
     config,
     limits,
+    records,
     now,
     hasher,
     reporter,
     failover,
     cache: new AnswerCache({ entries, limits, secret, now, logger }),
+    idempotency: new Idempotency({ entries, limits, attempts, secret, now }),
     secondOpinions: new SecondOpinions({ failover, health, records }),
     shadows: new Shadows({ routes, queue, attempts, records, random, logger, enabled: !serverless }),
     flush: serverless ? flush : undefined,

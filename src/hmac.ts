@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { invalid } from "./validate.js";
 
-/** Stands in for subjects, persons and keys wherever they are kept. A plain hash would not do: they can be guessed. */
+/** Stands in for subjects and persons wherever they are kept. A plain hash would not do: they can be guessed. */
 export class Hasher {
   readonly hasSecret: boolean;
   readonly #key: string | Buffer;
@@ -13,13 +13,13 @@ export class Hasher {
   }
 
   /** 22 characters of base64url. */
-  hash(kind: "subject" | "person" | "idempotencyKey", value: string): string {
+  hash(kind: "subject" | "person", value: string): string {
     return createHmac("sha256", this.#key).update(`${kind}\0${value}`).digest().toString("base64url", 0, 16);
   }
 
-  /** For an option that is of no use unless other processes arrive at the same result. */
-  sharedHash(option: "subject" | "idempotencyKey", value: string, code: "INVALID_INPUT" | "INVALID_CONFIG"): string {
-    if (this.hasSecret) return this.hash(option, value);
+  /** For an option that is of no use unless other processes arrive at the same HMAC. */
+  requireSecret(option: string, code: "INVALID_INPUT" | "INVALID_CONFIG"): void {
+    if (this.hasSecret) return;
     throw invalid(code, "options", [{ field: option, message: "needs the secret option, or VERIMUX_SECRET" }]);
   }
 }

@@ -73,6 +73,8 @@ export interface CallOptions {
   stickyKey?: string;
   /** Your own reference for the user, by which `calls.list` finds the call and `subject_limit` counts. Needs `secret`. */
   subject?: string;
+  /** The same source and key within 24 hours give the first call's result, and are paid for once. Needs `secret`. */
+  idempotencyKey?: string;
 }
 
 /** Checks an object's methods and passes the object itself on, since they may need their `this`. */
@@ -160,6 +162,7 @@ export const callOptions = z.strictObject({
   deadlineMs: deadlineMs.optional(),
   stickyKey: z.string().max(1000).optional(),
   subject: z.string().min(1).max(1000).optional(),
+  idempotencyKey: z.string().min(1).max(1000).optional(),
 });
 
 export type AdminSettings = z.output<typeof adminOptions>;

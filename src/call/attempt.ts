@@ -6,10 +6,11 @@ import type { EndedAttempt } from "../records/records.js";
 import type { WaitQueue } from "../routing/queue.js";
 import type { Choice } from "../routing/routes.js";
 import type { Telemetry } from "../telemetry.js";
-import type { Call } from "./call.js";
+import { DAY_MS } from "../time.js";
+import type { Call, IdempotencyKey } from "./call.js";
 import type { AttemptEnd } from "./classify.js";
 import type { Deadline } from "./deadline.js";
-import { refused } from "./failure.js";
+import { KeyInUse, refused } from "./failure.js";
 import type { CallReporter } from "./report.js";
 import { send } from "./send.js";
 
@@ -68,7 +69,7 @@ export class Attempts {
     try {
       const own = call.charges ? NO_CHARGES : limits.callCharges(call, at);
       const charges = limits.attemptCharges(isShadow ? undefined : call.source, target, at);
-      const reserving = this.#reserve([...own, ...charges], options);
+      const reserving = this.#reserve([...own, ...charges], options, call.key);
       const refusal = reserving instanceof Promise ? await reserving : reserving;
       if (refusal?.error && own.includes(refusal.charge)) throw refused(refusal.error);
       if (refusal) return refusal;
@@ -117,13 +118,35 @@ export class Attempts {
     if (!refusal) limits.settle(own, false);
   }
 
-  #reserve(charges: readonly Charge[], { deadline, waitsForStore }: Omit<AttemptOptions, "purpose">) {
+  /** Takes the call's idempotency key by itself, if it has not gone with an attempt's charges. */
+  async reserveKey({ key, deadline }: Call): Promise<void> {
+    if (key?.charge) await this.#reserve(NO_CHARGES, { deadline, waitsForStore: true }, key);
+  }
+
+  #reserve(
+    charges: readonly Charge[],
+    { deadline, waitsForStore }: Omit<AttemptOptions, "purpose">,
+    key?: IdempotencyKey,
+  ) {
     const { limits } = this.#context;
-    const reserving = limits.reserve(charges, waitsForStore ? deadline.at : 0);
-    if (!(reserving instanceof Promise)) return reserving;
-    return deadline.race(reserving).catch((failure) => {
+    const once = key?.charge;
+    const reserved = (refusal: LimitRefusal | undefined) => {
+      if (once && refusal?.charge === once && refusal.error) {
+        const { code, resetsAt } = refusal.error;
+        throw code === "STORE_UNAVAILABLE" ? refused(refusal.error) : new KeyInUse(Number(resetsAt) - DAY_MS);
+      }
+      if (once && !refusal) {
+        limits.settle([once], true);
+        key.granted();
+      }
+      return refusal;
+    };
+    const reserving = limits.reserve(once ? [once, ...charges] : charges, waitsForStore ? deadline.at : 0);
+    if (!(reserving instanceof Promise)) return reserved(reserving);
+    const settling = once ? reserving.then(reserved) : reserving;
+    return deadline.race(settling).catch((failure) => {
       // The call has stopped waiting, so charges that are still granted go straight back.
-      reserving.then(
+      settling.then(
         (refusal) => refusal ?? limits.settle(charges, false),
         () => {},
       );

@@ -51,10 +51,27 @@ export class AnswerCache {
     this.#unusable = new FailureLog(context.logger, "cache answers");
   }
 
-  /** Undefined for a call that goes out uncached. */
-  entryFor({ source, product, input, requestId }: Call): CallEntry | undefined {
-    const { secret, limits } = this.#context;
-    if (!source.fields.cacheSeconds || limits.away) return undefined;
+  appliesTo({ source }: Call): boolean {
+    return Boolean(source.fields.cacheSeconds) && !this.#context.limits.away;
+  }
+
+  /** Gives the stored answer, waiting for an identical call under way in any process; or else runs `ask`. */
+  async through(call: Call, ask: () => Promise<Answer>): Promise<Answer> {
+    const entry = this.#entryFor(call);
+    if (!entry) return ask();
+    let answer: Answer | undefined;
+    try {
+      answer = await this.#lookUp(call, entry);
+      call.throwIfClosed();
+      answer ??= await ask();
+      return answer;
+    } finally {
+      if (!answer?.cached) this.#store(call, entry, answer);
+    }
+  }
+
+  #entryFor({ source, product, input, requestId }: Call): CallEntry | undefined {
+    const { secret } = this.#context;
     try {
       const question = product.cacheScope ? [source.name, input, product.cacheScope] : [source.name, input];
       if (secret) return { key: new EntryKey(secret, question), holder: requestId };
@@ -65,8 +82,7 @@ export class AnswerCache {
     return undefined;
   }
 
-  /** Gives the stored answer, waiting for an identical call under way in any process. */
-  async lookUp(call: Call, entry: CallEntry): Promise<Answer | undefined> {
+  async #lookUp(call: Call, entry: CallEntry): Promise<Answer | undefined> {
     const { entries, now } = this.#context;
     const { deadline, source } = call;
     const keepMs = Number(source.fields.cacheSeconds) * 1000;
@@ -79,8 +95,7 @@ export class AnswerCache {
   }
 
   /** Copies the answer at once, before the caller can change it. Failures are never kept. */
-  store(call: Call, entry: CallEntry, answer: Answer | undefined): void {
-    if (answer?.cached) return;
+  #store(call: Call, entry: CallEntry, answer: Answer | undefined): void {
     const encrypted = answer && !answer.unconfirmed && entry.key.encrypt(toStored(call, answer));
     const storedAt = Math.floor(this.#context.now());
     const expiresAt = storedAt + Number(call.source.fields.cacheSeconds) * 1000;

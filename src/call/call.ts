@@ -44,11 +44,19 @@ export interface Answer {
   /** It needed a second opinion and that failed, so it is not worth caching. */
   unconfirmed?: true;
   cached?: true;
-  replayed?: true;
+  /** It is the result of this earlier call with the same idempotency key. */
+  replayOf?: { requestId: string; attempts: readonly Attempt[] };
 }
 
 /** The part of an identity product's answer that the call path reads. */
 export const verdictOf = ({ value }: Answer) => value as { outcome: string; ambiguous?: boolean };
+
+/** A call's idempotency key, as its attempts see it. */
+export interface IdempotencyKey {
+  /** Until it has been granted or refused. It is never given back. */
+  readonly charge: Charge | undefined;
+  granted(): void;
+}
 
 export interface CallSettings {
   deadlineMs: number;
@@ -56,6 +64,7 @@ export interface CallSettings {
   stickyKey?: string;
   /** An HMAC. */
   subject?: string;
+  idempotencyKey?: string;
 }
 
 /** What all the steps of one call share. */
@@ -68,11 +77,13 @@ export class Call {
   readonly input: unknown;
   readonly subject: string | undefined;
   readonly stickyKey: string | undefined;
+  readonly idempotencyKey: string | undefined;
   readonly deadline: Deadline;
   readonly attempts: Attempt[] = [];
   span: Span | undefined;
   /** Its own charges, from when they are granted until `execute` settles them. */
   charges: readonly Charge[] | undefined;
+  key: IdempotencyKey | undefined;
   /** The row as it was last seen. */
   source: Entry<"source">;
   readonly #person: string | undefined;
@@ -82,7 +93,7 @@ export class Call {
   constructor(
     source: Entry<"source">,
     { product, input, person }: CallRequest,
-    { deadlineMs, signal, stickyKey, subject }: CallSettings,
+    { deadlineMs, signal, stickyKey, subject, idempotencyKey }: CallSettings,
     { config, hasher, now }: { config: ConfigCache; hasher: Hasher; now: () => number },
   ) {
     this.at = now();
@@ -92,6 +103,7 @@ export class Call {
     this.input = input;
     this.subject = subject;
     this.stickyKey = stickyKey;
+    this.idempotencyKey = idempotencyKey;
     this.deadline = new Deadline(this.startedAt + deadlineMs, deadlineMs, signal);
     this.#person = person;
     this.#config = config;

@@ -10,6 +10,8 @@ import type { EntryKey } from "./encryption.js";
 /** A lease lapses this long after its process has died, and is renewed while its call lasts. */
 export const LEASE_MS = 5000;
 const LONGEST_POLL_MS = 50;
+/** Results that are kept in memory while the database is away. */
+const MAX_KEPT = 10_000;
 const QUICK = { timeoutMs: 1300, transactionIdleMs: 1000 };
 const EMPTY: CacheRow = { storedAt: 0, expiresAt: 0, encrypted: null, holder: "" };
 
@@ -22,20 +24,23 @@ export interface CallEntry {
 }
 
 /** Gives the row to put in this one's place, if any. */
-type RowUpdate = (row: CacheRow) => CacheRow | undefined;
+type EntryUpdate = (row: CacheRow) => CacheRow | undefined;
 
 interface PendingUpdate {
   id: string;
-  update: RowUpdate;
-  done(row: CacheRow | undefined): void;
+  update: EntryUpdate;
+  /** For a call that waits. The other updates are tried again after a failure. */
+  done?(row: CacheRow | undefined): void;
 }
 
 export interface WaitForEntry {
   deadline: Deadline;
   /** How long each request to the database may take. */
-  timeoutMs: number;
+  timeoutMs?: number;
   /** Whether a row holds a result that this call can use. */
   isReady(row: CacheRow): boolean;
+  /** Whether a row with no result and no lease is free. Default: it is. */
+  mayLease?(row: CacheRow): boolean;
 }
 
 const leaseFor = (holder: string): CacheRow => ({ ...EMPTY, expiresAt: Date.now() + LEASE_MS, holder });
@@ -56,25 +61,41 @@ export class CallEntries {
   }
 
   /** Gives the row once it is ready, or takes its lease because nobody else is fetching it. */
-  async wait(entry: CallEntry, { deadline, timeoutMs, isReady }: WaitForEntry): Promise<CacheRow | "leased" | "away"> {
+  async wait(
+    entry: CallEntry,
+    { deadline, timeoutMs, isReady, mayLease = () => true }: WaitForEntry,
+  ): Promise<CacheRow | "leased" | "away"> {
     const { key, holder } = entry;
     for (let pollMs = 2; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
-      const updating = this.#update(key.id, (row) => (isReady(row) || isLeased(row) ? undefined : leaseFor(holder)));
+      const updating = this.#update(key.id, (row) =>
+        isReady(row) || isLeased(row) || !mayLease(row) ? undefined : leaseFor(holder),
+      );
       const row = await deadline.race(updating, timeoutMs);
       if (!row) return "away";
       if (isReady(row)) return row;
       if (isHeldBy(row, holder)) break;
       await deadline.sleep(pollMs);
     }
-    const renew = () => this.#update(key.id, (row) => (isHeldBy(row, holder) ? leaseFor(holder) : undefined));
-    entry.renewal = setInterval(renew, LEASE_MS / 4).unref();
+    this.keepLeased(entry);
     return "leased";
+  }
+
+  /** Renews the lease until `release`, unless another call has taken it or stored a result meanwhile. */
+  keepLeased(entry: CallEntry): void {
+    const { key, holder } = entry;
+    const since = Date.now();
+    const isFree = (row: CacheRow) => (row.encrypted === null ? !isLeased(row) : row.storedAt < since - LEASE_MS);
+    const renew = () =>
+      this.#update(key.id, (row) => (isHeldBy(row, holder) || isFree(row) ? leaseFor(holder) : undefined));
+    entry.renewal = setInterval(renew, LEASE_MS / 4).unref();
   }
 
   /** Stores a result behind the call or, with none, lets the next caller try. */
   release({ key, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
     clearInterval(renewal);
-    void this.#update(key.id, (row) => (result ? { ...result, holder } : isHeldBy(row, holder) ? EMPTY : undefined));
+    const update = (row: CacheRow) => (result ? { ...result, holder } : isHeldBy(row, holder) ? EMPTY : undefined);
+    this.#pending.push({ id: key.id, update });
+    this.#batcher.schedule();
   }
 
   flush(): Promise<void> {
@@ -87,7 +108,7 @@ export class CallEntries {
   }
 
   /** Resolves to the row as the update left it, or to undefined if the database failed. */
-  #update(id: string, update: RowUpdate): Promise<CacheRow | undefined> {
+  #update(id: string, update: EntryUpdate): Promise<CacheRow | undefined> {
     this.#batcher.schedule();
     return new Promise((done) => this.#pending.push({ id, update, done }));
   }
@@ -101,14 +122,15 @@ export class CallEntries {
       const ids = [...new Set(batch.map(({ id }) => id))];
       const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
       const changing = new Set(batch.filter(({ id, update }) => update(seen.get(id) ?? EMPTY)).map(({ id }) => id));
-      for (const { id, done } of batch) if (!changing.has(id)) done(seen.get(id) ?? EMPTY);
+      for (const { id, done } of batch) if (!changing.has(id)) done?.(seen.get(id) ?? EMPTY);
       if (changing.size > 0)
         await this.#apply(
           batch.filter(({ id }) => changing.has(id)),
           [...changing],
         );
     } catch (error) {
-      for (const { done } of batch) done(undefined);
+      for (const { done } of batch) done?.(undefined);
+      this.#pending = [...batch.filter(({ done }) => !done).slice(-MAX_KEPT), ...this.#pending];
       throw error;
     }
   }
@@ -125,6 +147,6 @@ export class CallEntries {
       await writeCache(session, rows);
       return results;
     }, QUICK);
-    for (const [index, { done }] of updates.entries()) done(results[index]);
+    for (const [index, { done }] of updates.entries()) done?.(results[index]);
   }
 }

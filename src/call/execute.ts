@@ -3,12 +3,13 @@ import { type Attempt, shutDown, unknownSource, VerimuxError } from "../errors.j
 import type { Hasher } from "../hmac.js";
 import type { Limits } from "../limits/limits.js";
 import { type CallOptions, callOptions } from "../options.js";
+import type { Records } from "../records/records.js";
 import { invalid, issuesOf, OWN_MESSAGES } from "../validate.js";
 import type { AnswerCache } from "./cache.js";
 import { type Answer, Call, type CallRequest, type CallSettings, verdictOf } from "./call.js";
-import type { CallEntry } from "./entries.js";
 import type { Failover } from "./failover.js";
 import { CallFailure } from "./failure.js";
+import type { Idempotency } from "./idempotency.js";
 import type { CallReporter } from "./report.js";
 import type { SecondOpinions } from "./second-opinion.js";
 import type { Shadows } from "./shadow.js";
@@ -23,16 +24,20 @@ export interface CallInfo {
   attempts: readonly Attempt[];
   requestId: string;
   cached: boolean;
+  /** This is the result of an earlier call with the same `idempotencyKey`, its `requestId` and `attempts` included. */
+  replayed?: true;
 }
 
 export interface ExecutorContext {
   settings: { deadlineMs: number; maxCalls: number };
   config: ConfigCache;
   limits: Limits;
+  records: Records;
   now: () => number;
   hasher: Hasher;
   reporter: CallReporter;
   cache: AnswerCache;
+  idempotency: Idempotency;
   failover: Failover;
   secondOpinions: SecondOpinions;
   shadows: Shadows;
@@ -40,13 +45,18 @@ export interface ExecutorContext {
   flush: (() => Promise<unknown>) | undefined;
 }
 
-function resultOf({ product, attempts, requestId }: Call, answer: Answer): CallInfo {
-  const { provider, value, disputed } = answer;
+function resultOf(call: Call, answer: Answer): CallInfo {
+  const { provider, value, disputed, replayOf } = answer;
+  const { requestId, attempts } = replayOf ?? call;
+  const product = call.product.name;
   const cached = answer.cached === true;
-  if (!product.isIdentity) return { value, provider, product: product.name, attempts, requestId, cached } as CallInfo;
-  const { outcome, ambiguous } = verdictOf(answer);
-  const result = { outcome, provider, product: product.name, attempts, requestId, cached };
-  return ambiguous || disputed ? { ...result, ...(ambiguous && { ambiguous }), ...(disputed && { disputed }) } : result;
+  const verdict = call.product.isIdentity && verdictOf(answer);
+  const result = verdict
+    ? { outcome: verdict.outcome, provider, product, attempts, requestId, cached }
+    : { value, provider, product, attempts, requestId, cached };
+  if (verdict?.ambiguous) Object.assign(result, { ambiguous: true });
+  if (disputed) Object.assign(result, { disputed });
+  return replayOf ? { ...result, replayed: true } : result;
 }
 
 /** Runs calls, each from top to bottom in `execute`. */
@@ -61,40 +71,46 @@ export class Executor {
   }
 
   async execute<Result extends CallInfo>(request: CallRequest, options: CallOptions | undefined): Promise<Result> {
-    const { config, limits, reporter, cache, failover, secondOpinions, shadows, flush } = this.#context;
+    const { config, limits, records, reporter, idempotency, flush } = this.#context;
+    // A process that was paused may have missed the source's creation.
+    if (!config.rows.source.has(request.source as string)) await config.catchUp(performance.now());
     const call = this.#admit(request, options);
-    let entry: CallEntry | undefined;
     let answer: Answer | undefined;
     let error: unknown;
     this.#underWay++;
     try {
-      const pause = config.catchUp(call.startedAt) ?? yieldIfDue(call.startedAt);
+      const rereading = config.catchUp(call.startedAt);
+      const pause = rereading ? call.deadline.race(rereading) : (records.catchUp() ?? yieldIfDue(call.startedAt));
       if (pause) await pause;
       call.deadline.throwIfEnded(call.startedAt);
       call.throwIfClosed();
-
-      entry = cache.entryFor(call);
-      const stored = entry && (await cache.lookUp(call, entry));
-      if (stored) {
-        call.throwIfClosed();
-        answer = stored;
-      } else {
-        const route = failover.routeFor(call);
-        const first = await failover.answer(route);
-        answer = secondOpinions.isWanted(call, first) ? await secondOpinions.decide(route, first) : first;
-        shadows.maybeSend(call, first);
-      }
+      const key = call.idempotencyKey;
+      answer = await (key ? idempotency.once(call, key, () => this.#answer(call)) : this.#answer(call));
       return resultOf(call, answer) as Result;
     } catch (thrown) {
       error = thrown instanceof CallFailure ? thrown.toError(call.requestId, call.attempts) : thrown;
       throw error;
     } finally {
       if (call.charges) limits.settle(call.charges, call.mayBeBilled);
-      if (entry) cache.store(call, entry, answer);
       reporter.callEnded(call, answer, error);
       if (flush) await flush();
       if (--this.#underWay === 0) this.#onIdle?.();
     }
+  }
+
+  /** From the cache, or else from the providers. */
+  #answer(call: Call): Promise<Answer> {
+    const { cache } = this.#context;
+    return cache.appliesTo(call) ? cache.through(call, () => this.#ask(call)) : this.#ask(call);
+  }
+
+  async #ask(call: Call): Promise<Answer> {
+    const { failover, secondOpinions, shadows } = this.#context;
+    const route = failover.routeFor(call);
+    const first = await failover.answer(route);
+    const answer = secondOpinions.isWanted(call, first) ? await secondOpinions.decide(route, first) : first;
+    shadows.maybeSend(call, first);
+    return answer;
   }
 
   /** Refuses new calls, and resolves when those under way and their shadows have ended. */
@@ -133,12 +149,9 @@ export class Executor {
     const { settings, hasher } = this.#context;
     const { data, error } = callOptions.safeParse(options, OWN_MESSAGES);
     if (error) throw invalid("INVALID_INPUT", "call options", issuesOf(error));
-    const { deadlineMs = settings.deadlineMs, signal, stickyKey, subject } = data;
-    return {
-      deadlineMs,
-      signal,
-      stickyKey,
-      subject: subject && hasher.sharedHash("subject", subject, "INVALID_INPUT"),
-    };
+    for (const option of ["subject", "idempotencyKey"] as const)
+      if (data[option]) hasher.requireSecret(option, "INVALID_INPUT");
+    const { deadlineMs = settings.deadlineMs, signal, stickyKey, subject, idempotencyKey } = data;
+    return { deadlineMs, signal, stickyKey, idempotencyKey, subject: subject && hasher.hash("subject", subject) };
   }
 }

@@ -20,6 +20,11 @@ export class CallFailure {
   }
 }
 
+/** Another call has had this idempotency key since that time, by the calendar's clock. */
+export class KeyInUse {
+  constructor(readonly since: number) {}
+}
+
 const some = (parts: string[]) =>
   parts.slice(0, 10).join(", ") + (parts.length > 10 ? ` and ${parts.length - 10} more` : "");
 

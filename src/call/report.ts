@@ -54,7 +54,7 @@ export class CallReporter {
       result: answer ? "ok" : codeOf(error),
       outcome: answer && product.isIdentity ? verdictOf(answer).outcome : undefined,
       provider: answer?.provider,
-      cached: (answer?.cached ?? answer?.replayed) === true,
+      cached: (answer?.cached ?? answer?.replayOf) !== undefined,
       durationMs: now - call.startedAt,
     };
     records.addCall(call, end);

@@ -16,7 +16,7 @@ export interface BalanceOptions<Name extends string = string> {
   decimals?: number;
 }
 
-interface Target {
+interface Loaded {
   name: string;
   load: number;
   capacity: number;
@@ -30,7 +30,7 @@ const MIN_CAPACITY = 1e-9;
 const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
 
 /** The emptiest gets the fullest's level, and so on. Equal levels share what their places get. */
-function mirror(targets: readonly Target[]): number[] {
+function mirror(targets: readonly Loaded[]): number[] {
   const levels = targets.map(({ level }) => level).sort((a, b) => a - b);
   if (levels.at(-1) === 0) return targets.map(() => 1);
   const ties = new Map<number, { total: number; count: number }>();
@@ -45,7 +45,7 @@ function mirror(targets: readonly Target[]): number[] {
 }
 
 /** Each gets what it lacks to reach one level: the fullest's, or higher if the incoming load would overshoot that. */
-function fill(targets: readonly Target[], incoming: number | undefined): number[] {
+function fill(targets: readonly Loaded[], incoming: number | undefined): number[] {
   const load = sum(targets.map((target) => target.load));
   const even = (load + (incoming ?? load / 100)) / sum(targets.map((target) => target.capacity));
   const goal = Math.max(even, ...targets.map(({ level }) => level));
@@ -53,7 +53,7 @@ function fill(targets: readonly Target[], incoming: number | undefined): number[
   return sum(lacks) > 0 ? lacks : targets.map(({ capacity }) => capacity);
 }
 
-function targetsOf(loads: unknown, capacities: unknown): Target[] {
+function targetsOf(loads: unknown, capacities: unknown): Loaded[] {
   if (!isRecord(loads)) refuse("loads", "", "expected a number for each name, such as { A: 700, B: 300 }");
   const names = Object.keys(loads);
   if (names.length === 0 || names.length > MAX_PROVIDERS) refuse("loads", "", `expected 1 to ${MAX_PROVIDERS} targets`);

@@ -1,0 +1,188 @@
+import { type Attempt, type ErrorCode, VerimuxError } from "../errors.js";
+import type { Charge, Limits } from "../limits/limits.js";
+import type { CacheRow } from "../store/cache.js";
+import { DAY_MS } from "../time.js";
+import { invalid } from "../validate.js";
+import type { Attempts } from "./attempt.js";
+import { fromStored, type StoredAnswer, toStored } from "./cache.js";
+import type { Answer, Call, IdempotencyKey } from "./call.js";
+import { EntryKey } from "./encryption.js";
+import { type CallEntries, type CallEntry, LEASE_MS } from "./entries.js";
+import { CallFailure, KeyInUse } from "./failure.js";
+
+/** How far two hosts' clocks may differ. */
+const SKEW_MS = 60_000;
+
+const CONFLICT = new CallFailure("CONFLICT", "This idempotency key has been used for another input.");
+const NO_DATABASE = new CallFailure(
+  "STORE_UNAVAILABLE",
+  "The database is unavailable, so the first call with this idempotency key cannot be found.",
+);
+const FIRST_CALL_LOST = new CallFailure(
+  "ALL_FAILED",
+  "The first call with this idempotency key may have been carried out before its process stopped, so it was not sent again.",
+);
+
+/** What the first call leaves. With neither an answer nor a failure, the next call with the key may go out. */
+interface FirstCall {
+  /** An HMAC of the product and the input. */
+  question: string;
+  requestId: string;
+  attempts: readonly Attempt[];
+  answer?: StoredAnswer & { cached?: true };
+  failure?: { code: ErrorCode; message: string };
+}
+
+/** One call's use of its key. */
+export class KeyedCall implements IdempotencyKey {
+  charge: Charge | undefined;
+  readonly entry: CallEntry;
+  readonly question: string;
+  /** Whether it is this call's to store a result. */
+  isOwner = false;
+  /** Set once the call has ended. */
+  onLateGrant: (() => void) | undefined;
+  readonly #entries: CallEntries;
+
+  constructor(charge: Charge, entry: CallEntry, question: string, entries: CallEntries) {
+    this.charge = charge;
+    this.entry = entry;
+    this.question = question;
+    this.#entries = entries;
+  }
+
+  granted(): void {
+    this.charge = undefined;
+    this.isOwner = true;
+    if (this.onLateGrant) this.onLateGrant();
+    else this.#entries.keepLeased(this.entry);
+  }
+}
+
+export interface IdempotencyContext {
+  entries: CallEntries;
+  limits: Limits;
+  attempts: Attempts;
+  secret: string | undefined;
+  now: () => number;
+}
+
+/**
+ * Pays once for each idempotency key. The key is a charge with a cap of 1, so the first call takes it in the same
+ * round trip as its other charges. Those that are refused wait for its result, as they would for a cached answer.
+ */
+export class Idempotency {
+  readonly #context: IdempotencyContext;
+
+  constructor(context: IdempotencyContext) {
+    this.#context = context;
+  }
+
+  /** Runs `answer`, unless another call has the key. */
+  async once(call: Call, given: string, answer: () => Promise<Answer>): Promise<Answer> {
+    const key = this.#keyFor(call, given);
+    call.key = key;
+    let result: { answer?: Answer; failure?: unknown } = {};
+    try {
+      result.answer = await this.#asFirst(call, answer).catch(async (failure) => {
+        if (!(failure instanceof KeyInUse)) throw failure;
+        return (await this.#replay(call, key, failure.since)) ?? answer();
+      });
+      return result.answer;
+    } catch (failure) {
+      result = { failure };
+      throw failure;
+    } finally {
+      key.onLateGrant = () => this.#store(call, key, result.answer, result.failure);
+      if (key.isOwner) key.onLateGrant();
+    }
+  }
+
+  #keyFor({ source, product, input, requestId }: Call, given: string): KeyedCall {
+    const { secret = "", limits, entries } = this.#context;
+    const key = new EntryKey(secret, [source.name, given, "idempotency", "key"]);
+    let question: string;
+    try {
+      question = new EntryKey(secret, [key.id, product.name, input]).id;
+    } catch {
+      throw invalid("INVALID_INPUT", "call options", [
+        { field: "idempotencyKey", message: "needs an input that is plain data" },
+      ]);
+    }
+    return new KeyedCall(
+      limits.onceCharge(key.id, DAY_MS, !product.idempotent),
+      { key, holder: requestId },
+      question,
+      entries,
+    );
+  }
+
+  /** A call that ends with no attempt, as from the cache or for want of a provider, has yet to ask for its key. */
+  async #asFirst(call: Call, answer: () => Promise<Answer>): Promise<Answer> {
+    const reserveKey = () => this.#context.attempts.reserveKey(call);
+    const answered = await answer().catch(async (failure) => {
+      const mayBeDuplicate =
+        failure instanceof CallFailure && failure.code !== "STORE_UNAVAILABLE" && !call.deadline.failure();
+      if (mayBeDuplicate) await reserveKey();
+      throw failure;
+    });
+    await reserveKey();
+    return answered;
+  }
+
+  /** The first call's result; or undefined if it left none, and this call is to go out in its place. */
+  async #replay(call: Call, key: KeyedCall, since: number): Promise<Answer | undefined> {
+    const { entries, now } = this.#context;
+    const { product, deadline } = call;
+    key.charge = undefined;
+    // A row from before the key was taken is one of the day before.
+    const firstCallIn = ({ encrypted, storedAt }: CacheRow) =>
+      encrypted && storedAt > since - SKEW_MS ? (key.entry.key.decrypt(encrypted) as FirstCall | undefined) : undefined;
+    // A quick first call never writes a lease, so the key itself stands for one at first.
+    const leasedUntil = performance.now() + Math.min(LEASE_MS, since + LEASE_MS - now());
+    let wasReleased = false;
+    const row = await entries.wait(key.entry, {
+      deadline,
+      isReady(stored) {
+        const first = firstCallIn(stored);
+        return Boolean(first?.answer ?? first?.failure);
+      },
+      mayLease(stored) {
+        wasReleased = firstCallIn(stored) !== undefined;
+        return wasReleased || performance.now() > leasedUntil;
+      },
+    });
+    if (row === "away" && !product.idempotent) throw NO_DATABASE;
+    if (typeof row === "string") {
+      key.isOwner = true;
+      if (!product.idempotent && !wasReleased) throw FIRST_CALL_LOST;
+      return undefined;
+    }
+
+    const { question, requestId, attempts, answer, failure } = firstCallIn(row) as FirstCall;
+    if (question !== key.question) throw CONFLICT;
+    if (failure) throw new VerimuxError(failure.code, failure.message, { requestId, attempts });
+    const checked = answer && (await fromStored(call, answer));
+    if (!checked) throw CONFLICT;
+    return { ...checked, replayOf: { requestId, attempts } };
+  }
+
+  #store(call: Call, { entry, question }: KeyedCall, answer: Answer | undefined, thrown: unknown): void {
+    const { entries, now } = this.#context;
+    const { requestId, attempts, product } = call;
+    const first: FirstCall = { question, requestId, attempts };
+    if (!product.idempotent && (call.mayBeBilled || thrown === FIRST_CALL_LOST)) {
+      const unkept = new CallFailure("ALL_FAILED", "The call was carried out, but its answer could not be kept.");
+      const { code, message } = (thrown instanceof CallFailure ? thrown : unkept).toError(requestId, attempts);
+      first.failure = { code, message };
+    }
+    const answered = answer && {
+      ...first,
+      failure: undefined,
+      answer: { ...toStored(call, answer), cached: answer.cached },
+    };
+    const encrypted = (answered && entry.key.encrypt(answered)) ?? String(entry.key.encrypt(first));
+    const storedAt = Math.floor(now());
+    entries.release(entry, { storedAt, expiresAt: storedAt + DAY_MS, encrypted });
+  }
+}

@@ -89,7 +89,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     flushCounts: () => limits.flush(),
   });
   const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
-  const keyCache = new KeyCache(database, logger);
+  const keyCache = new KeyCache(database, config, logger);
   const queue = new WaitQueue(config, calling?.maxWaiting ?? 0);
   const targets = new Targets({
     config,

@@ -1,4 +1,5 @@
 import { timingSafeEqual } from "node:crypto";
+import type { ConfigCache } from "../config/cache.js";
 import { PauseDetector } from "../config/pause.js";
 import { shutDown } from "../errors.js";
 import type { Logger } from "../log.js";
@@ -15,6 +16,7 @@ const MAX_WAIT_MS = 500;
 /** The keys in memory. From the first check on it follows the database, and keeps what it has while that is away. */
 export class KeyCache {
   readonly #database: Database;
+  readonly #config: ConfigCache;
   readonly #failures: FailureLog;
   #keys = new Map<string, { hash: Buffer; known: ApiKey }>();
   /** Undefined until the first read has worked. */
@@ -27,8 +29,9 @@ export class KeyCache {
   #earlyPolls = { second: 0, count: 0 };
   #stopped = false;
 
-  constructor(database: Database, logger: Logger) {
+  constructor(database: Database, config: ConfigCache, logger: Logger) {
     this.#database = database;
+    this.#config = config;
     this.#failures = new FailureLog(logger, "follow the keys");
   }
 
@@ -81,13 +84,13 @@ export class KeyCache {
     return !this.#failures.failing && this.#earlyPolls.count++ < MAX_EARLY_POLLS;
   }
 
-  #read(): Promise<void> {
-    return this.#database.read(async (session) => {
-      const fingerprint = await readKeysFingerprint(session);
-      if (fingerprint === this.#fingerprint) return;
-      const rows = await readKeys(session);
-      this.#keys = new Map(rows.map((row) => [row.id, { hash: Buffer.from(row.hash, "hex"), known: publicKey(row) }]));
-      this.#fingerprint = fingerprint;
-    }, BACKGROUND);
+  async #read(): Promise<void> {
+    const fingerprint = await this.#database.read(readKeysFingerprint, BACKGROUND);
+    if (fingerprint === this.#fingerprint) return;
+    const rows = await this.#database.read(readKeys, BACKGROUND);
+    // A key's source may be as new as the key.
+    if (rows.some(({ source }) => !this.#config.rows.source.has(source))) await this.#config.refresh(BACKGROUND);
+    this.#keys = new Map(rows.map((row) => [row.id, { hash: Buffer.from(row.hash, "hex"), known: publicKey(row) }]));
+    this.#fingerprint = fingerprint;
   }
 }

@@ -1,7 +1,7 @@
 import type { VerimuxError } from "../index.js";
 import { note, sayJson, some } from "./text.js";
 
-export const EXIT = { failed: 1, usage: 2, noMatch: 3, unfinished: 4, invalidRows: 5 } as const;
+export const EXIT = { failed: 1, usage: 2, noMatch: 3, unfinished: 4, invalidRows: 5, degraded: 6, down: 7 } as const;
 
 const CODES = {
   USAGE: EXIT.usage,

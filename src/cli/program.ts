@@ -11,6 +11,7 @@ import { addReportCommand } from "./commands/report.js";
 import { addRowCommands } from "./commands/rows.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addSetupCommands } from "./commands/setup.js";
+import { addStatusCommand } from "./commands/status.js";
 import { addUsageCommands } from "./commands/usage.js";
 import { addVerifyCommand } from "./commands/verify.js";
 
@@ -18,6 +19,7 @@ import { addVerifyCommand } from "./commands/verify.js";
 const COMMANDS = [
   addSetupCommands,
   addDoctorCommand,
+  addStatusCommand,
   addRowCommands,
   addUsageCommands,
   addReportCommand,
@@ -32,8 +34,8 @@ const COMMANDS = [
 ];
 
 const AFTERWORD = `
-It reads VERIMUX_DATABASE_URL and ./.env. Only verify, doctor and "alerts test"
-load the configuration file.
+It reads VERIMUX_DATABASE_URL and ./.env. Commands that need adapters,
+channels or the secret also load the configuration file.
 
 Examples:
   verimux providers close A
@@ -42,7 +44,8 @@ Examples:
   verimux verify people.csv --source checkout
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the person is not a match,
-4 a file is unfinished (run it again), 5 a file has invalid rows, 130 Ctrl-C.`;
+4 a file is unfinished (run it again), 5 a file has invalid rows,
+6 the status is degraded, 7 it is down, 130 Ctrl-C.`;
 
 export function createProgram(): Command {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));

@@ -348,6 +348,12 @@ describe("memory", () => {
     await expect(imported(bomb)).rejects.toThrow("is damaged");
   });
 
+  test("too many cells are refused unread", async () => {
+    await expect(imported({ ...limit(5), more: `<row>${"<c/>".repeat(2_000_000)}</row>` })).rejects.toThrow(
+      "too many cells",
+    );
+  });
+
   test("a small workbook that would fill the heap is refused", async () => {
     const more = Array.from({ length: 20_000 }, (_, n) => `<row r="${n + 3}"><c r="XFD${n + 3}" s="0"/></row>`).join(
       "",

@@ -46,6 +46,6 @@ export const plainText = (cell: Cell) => textOf(cell).normalize("NFKC").trim().t
 export function digitsOf(cell: Cell): string {
   const text = textOf(cell).trim();
   if (/^\w*$/.test(text)) return text;
-  if (/^1\d([,. ])\d{3}\1\d{3}\1\d{3}$/.test(text)) return text.replace(/\D/g, "");
+  if (/^1\d([,.\s])\d{3}\1\d{3}\1\d{3}$/.test(text)) return text.replace(/\D/g, "");
   return text.replace(/^['`](?=[+\d])/, "").replace(/^(\d+)\.0+$/, "$1");
 }

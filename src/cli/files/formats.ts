@@ -80,7 +80,8 @@ function csvGrids(input: Input, encoding: string, start: string): Grid[] {
 
 /** Reads the top of each sheet, and later the chosen one as wide as its header: stray cells then cost nothing. */
 async function workbookGrids(input: Input, wanted: string | undefined): Promise<Grids> {
-  const file = { name: input.name, bytes: await readWhole(input) };
+  const [{ checkArchive }, bytes] = await Promise.all([import("./archive.js"), readWhole(input)]);
+  const file = { name: input.name, bytes, otherSheets: checkArchive(input.name, bytes) };
   const read = (sheet: string | undefined, rows: number, columns: number) =>
     readInWorker({ ...file, sheet, rows, columns: Math.min(columns, SHEET_COLUMNS) });
   const { names, tables } = await read(wanted, TOP_ROWS, SHEET_COLUMNS);

@@ -6,6 +6,9 @@ export const MAX_WHOLE_MB = 64;
 
 export const badFile = (message: string) => new Mistake("INVALID_FILE", message);
 
+export const damaged = (name: string) =>
+  badFile(`${name} is damaged, or is not an Excel workbook. Save it again as .xlsx or CSV.`);
+
 /** A file's bytes, which are the same each time that they are read. */
 export interface Input {
   name: string;

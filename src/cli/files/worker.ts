@@ -1,5 +1,5 @@
-// A workbook's size says little about the memory that reading it takes. So it is read in a thread with a heap of its
-// own, where running out is an error that can be reported.
+// Even a small workbook can take much memory, as when its cells lie far apart. So it is read in a thread with a heap of
+// its own, where running out is an error that can be reported.
 import { once } from "node:events";
 import { parentPort, Worker, workerData } from "node:worker_threads";
 import { Mistake } from "../failure.js";

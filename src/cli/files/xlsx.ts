@@ -1,9 +1,8 @@
-import { unzipSync } from "fflate";
 import { colToLetter, readXlsx, type Sheet as Worksheet, type Cell as WorksheetCell } from "hucre/xlsx";
 import { Mistake } from "../failure.js";
 import { type Cell, isBlank, NO_RESULT, STRUCK, textOf } from "./cells.js";
 import type { GridRow } from "./grid.js";
-import { badFile, MAX_WHOLE_MB } from "./input.js";
+import { badFile, damaged } from "./input.js";
 import { formatReader } from "./number-format.js";
 
 /** A row this low, in points, or a column this narrow, in characters, shows nothing. */
@@ -13,33 +12,15 @@ const [MIN_HEIGHT, MIN_WIDTH] = [2, 0.5];
 export interface WorkbookRequest {
   name: string;
   bytes: Uint8Array;
+  /** How many of its sheets are charts or the like. */
+  otherSheets: number;
   sheet?: string;
   rows: number;
   columns: number;
 }
 
-/** The paths in the archive. The reader unpacks no part beyond its declared size, so this also stops a zip bomb. */
-function listParts({ name, bytes }: WorkbookRequest): string[] {
-  const paths: string[] = [];
-  let total = 0;
-  unzipSync(bytes, {
-    filter({ name: path, size, originalSize }) {
-      // Deflate packs at most 1,032 bytes into one, and the reader takes a size of 0 as unknown.
-      total += originalSize || size * 1032;
-      paths.push(path);
-      return false;
-    },
-  });
-  if (total > MAX_WHOLE_MB * 2 ** 20) {
-    throw badFile(`${name} unpacks to over ${MAX_WHOLE_MB} MB, too large for a workbook. Save it as a CSV file.`);
-  }
-  if (paths.includes("[Content_Types].xml") && !paths.includes("xl/workbook.bin")) return paths;
-  throw badFile(`${name} is not an .xlsx workbook, but another archive (.zip, .ods, .xlsb). Save it as .xlsx or CSV.`);
-}
-
 async function loadSheets(request: WorkbookRequest) {
-  const { name, bytes, sheet, rows, columns } = request;
-  const others = listParts(request).filter((path) => /\/(chart|dialog|macro)sheets\/[^/]+\.xml$/.test(path)).length;
+  const { name, bytes, otherSheets, sheet, rows, columns } = request;
   const range = `A1:${colToLetter(columns - 1)}${rows}`;
   const notTables = new Set<string>();
   for (;;) {
@@ -62,7 +43,7 @@ async function loadSheets(request: WorkbookRequest) {
       }
       // The reader tells of a chart sheet only by failing on it.
       const chart = /missing worksheet file for sheet "(.*)"$/s.exec(String(error))?.[1];
-      if (chart === undefined || notTables.size >= others) throw error;
+      if (chart === undefined || notTables.size >= otherSheets) throw error;
       notTables.add(chart);
     }
   }
@@ -117,7 +98,7 @@ function rowsOf(sheet: Worksheet): GridRow[] {
 export async function readWorkbook(request: WorkbookRequest) {
   const { names, sheets } = await loadSheets(request).catch((error) => {
     if (error instanceof Mistake) throw error;
-    throw badFile(`${request.name} is damaged, or is not an Excel workbook. Save it again as .xlsx or CSV.`);
+    throw damaged(request.name);
   });
   const tables = sheets.map((sheet) => {
     const hiddenColumns = (sheet.columns ?? []).flatMap(({ hidden, width = MIN_WIDTH }, index) =>

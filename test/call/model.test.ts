@@ -31,7 +31,7 @@ const behaviour = fc.record({
 const calls = fc.record({
   count: fc.integer({ min: 1, max: 12 }),
   person: fc.nat(2),
-  deadlineMs: fc.constantFrom(25, 300, 1500),
+  deadlineMs: fc.constantFrom(25, 300, 1500, 20_000),
   abortAfterMs: sometimes(fc.constantFrom(0, 10, 100)),
   subject: sometimes(fc.constantFrom("u1", "u2")),
   keyed: fc.boolean(),
@@ -113,8 +113,6 @@ async function play({ sourceLimit, providerLimit, budget, behaviours, steps }) {
       dailyLimit: sourceLimit,
       subjectLimit: `${SUBJECT_CAP}/day`,
     });
-    await advance(100, 50);
-    const idleTimers = vi.getTimerCount();
 
     const made = [];
     const signals = [];
@@ -167,12 +165,13 @@ async function play({ sourceLimit, providerLimit, budget, behaviours, steps }) {
     expect(answeredKeys).toEqual([...new Set(answeredKeys)]);
 
     // No timer, listener or place under a cap is left.
-    expect(vi.getTimerCount()).toBe(idleTimers);
     expect(signals.flatMap((signal) => getEventListeners(signal, "abort"))).toEqual([]);
     expect(verifier.health().filter(({ inFlight }) => inFlight !== 0)).toEqual([]);
     for (const name of PROVIDERS) await verifier.providers.set(name, { maxConcurrent: 1, maxPerSecond: null });
     await verifier.sources.set("shop", { weights: "A:1,B:1,C:1" });
     expect((await verifier.explain("shop")).providers.map(({ reason }) => reason)).not.toContain("busy");
+    await inFakeTime(() => verifier.close());
+    expect(vi.getTimerCount()).toBe(0);
   } finally {
     await inFakeTime(() => verifier.close());
     vi.clearAllTimers();

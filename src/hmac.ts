@@ -1,4 +1,5 @@
 import { createHmac, randomBytes } from "node:crypto";
+import { issueOf } from "./fields/issues.js";
 import { invalid } from "./validate.js";
 
 /** Stands in for subjects and persons wherever they are kept. A plain hash would not do: they can be guessed. */
@@ -20,6 +21,6 @@ export class Hasher {
   /** For an option that is of no use unless other processes arrive at the same HMAC. */
   requireSecret(option: string, code: "INVALID_INPUT" | "INVALID_CONFIG"): void {
     if (this.hasSecret) return;
-    throw invalid(code, "options", [{ field: option, message: "needs the secret option, or VERIMUX_SECRET" }]);
+    throw invalid(code, "options", [issueOf(option, "needs_secret")]);
   }
 }

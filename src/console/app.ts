@@ -1,9 +1,11 @@
 import { type Context, Hono } from "hono";
 import { type Admin, type ErrorCode, VerimuxError } from "../index.js";
-import { createApi } from "./api.js";
+import { logBug } from "../server/guards.js";
 import { byHook, byToken, type Env, fail, knownHosts, ownWrites, smallBodies, strictHeaders } from "./guards.js";
 import type { Authorize } from "./options.js";
 import { createPages, wholePath } from "./pages.js";
+import { createReads } from "./reads.js";
+import { createWrites } from "./writes.js";
 
 const STATUSES: Partial<Record<ErrorCode, 404 | 409 | 503>> = {
   UNKNOWN_SOURCE: 404,
@@ -17,9 +19,7 @@ function answerError(error: Error, context: Context): Response {
     const { code, message, issues } = error;
     return fail(context, STATUSES[code] ?? 400, { code, message, issues });
   }
-  // The message is left out: one from the host's hook may hold a credential.
-  const frames = error.stack?.split("\n").filter((line) => line.startsWith("    at ")) ?? [];
-  console.error([`verimux: the console could not answer a request: ${error.name}`, ...frames].join("\n"));
+  logBug("console", error);
   return fail(context, 500, { code: "INTERNAL", message: "The console failed. Its log says where." });
 }
 
@@ -47,7 +47,8 @@ export function createApp(admin: Admin, { access, basePath, allowedHosts }: AppS
   if (typeof access === "string") app.use("/api/*", byToken(access));
   else app.use(byHook(access));
   app.post("*", ownWrites(allowedHosts ?? []), smallBodies);
-  app.route("/api", createApi(admin));
+  app.route("/api", createReads(admin));
+  app.route("/api", createWrites(admin));
   app.route("/", createPages());
 
   const message = "The console has nothing here. If it is mounted under a path, give that as basePath.";

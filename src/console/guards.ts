@@ -17,6 +17,7 @@ export interface Env {
 
 const MAX_BODY_BYTES = 64 * 1024;
 const NAMELESS = "console";
+const SIGN_IN_FIRST = "You are not signed in, or may not open the console.\n你尚未登录，或无权访问控制台。\n";
 
 export const fail = (context: Context, status: ContentfulStatusCode, error: Failure) => context.json({ error }, status);
 
@@ -92,6 +93,7 @@ export function byHook(authorize: Authorize): MiddlewareHandler<Env> {
     const verdict = await authorize(context.req.raw, context.env.incoming);
     const user = verdict === true ? NAMELESS : verdict;
     if (typeof user !== "string" || user === "") {
+      if (context.req.header("accept")?.includes("text/html")) return context.text(SIGN_IN_FIRST, 403);
       return fail(context, 403, { code: "FORBIDDEN", message: "You are not allowed to do this." });
     }
     // The history takes one short line.

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";
-import { type Issue, VerimuxError } from "../index.js";
+import { addressOptions } from "../server/options.js";
 
 /**
  * Decides on each request: the user's name (for the history) or `true` lets it in, and anything else refuses it.
@@ -54,23 +54,4 @@ export const consoleOptions = z
   })
   .refine(({ token, authorize }) => !(token && authorize), { path: ["token"], error: "cannot go with authorize" });
 
-export const startOptions = z.strictObject({
-  ...access,
-  port: z.int().min(0).max(65_535).default(8420),
-  host: z.string().min(1).default("127.0.0.1"),
-});
-
-export function refusal(what: string, issues: Pick<Issue, "field" | "message">[]): VerimuxError {
-  const causes = issues.map(({ field, message }) => [field, message].filter(Boolean).join(": "));
-  return new VerimuxError("INVALID_CONFIG", `Invalid ${what}: ${causes.join("; ")}`, { issues });
-}
-
-/** Parses options or a request, or throws `INVALID_CONFIG`. */
-export function check<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  throw refusal(
-    what,
-    result.error.issues.map((issue) => ({ field: issue.path.join("."), message: issue.message })),
-  );
-}
+export const startOptions = z.strictObject({ ...access, ...addressOptions(8420) });

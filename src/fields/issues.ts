@@ -59,6 +59,8 @@ export const ISSUE_WORDS = {
   },
   unknown_provider: { en: "no provider is named {names}", zh: "没有名为 {names} 的供应商" },
   still_named: { en: "is still named by the source {names}", zh: "仍被来源 {names} 使用" },
+  span_reversed: { en: "is after {to}", zh: "不能晚于结束日期 {to}" },
+  span_too_long: { en: "a report covers at most {max} days", zh: "一次最多统计 {max} 天" },
   needs_secret: { en: "needs the secret option, or VERIMUX_SECRET", zh: "需要先设置 secret 选项或 VERIMUX_SECRET" },
   no_secret: {
     en: "each process counts alone without the secret option, or VERIMUX_SECRET",
@@ -71,6 +73,9 @@ export const ISSUE_WORDS = {
 } as const satisfies Record<string, Translated>;
 
 export type IssueCode = keyof typeof ISSUE_WORDS;
+
+/** Whether an issue of a row only says that something is missing. Its values are valid, and in force. */
+export const isWarning = ({ code }: Pick<Issue, "code">) => code === "no_price" || code === "no_secret";
 
 export function issueOf(field: string, code: IssueCode, values: Issue["values"] = {}): Issue {
   return { field, message: fillWords(ISSUE_WORDS[code].en, values), code, values };

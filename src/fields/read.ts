@@ -8,7 +8,9 @@ const FLAGS = new Map([
 const GROUPED = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/;
 
 const ungrouped = (text: string) => (GROUPED.test(text) ? text.replaceAll(",", "") : text);
-const amount = (text: string) => text.replace(/^[¥$€£] ?(?=\d)|(?<=\d) ?元$/g, "");
+/** A Chinese keyboard types the full stop as `。`. */
+const dotted = (text: string) => text.replaceAll("。", ".");
+const amount = (text: string) => dotted(text).replace(/^[¥$€£] ?(?=\d)|(?<=\d) ?元$/g, "");
 const whole = (text: string) => (/^\d+$/.test(ungrouped(text)) ? Number(ungrouped(text)) : text);
 
 /** Each is given the text without its full-width forms. The other kinds are kept as they were typed. */
@@ -18,6 +20,8 @@ const READERS: Partial<Record<FieldKind, (text: string) => FieldValue>> = {
   percent: (text) => whole(text.replace(/(?<=\d) ?%$/, "")),
   choice: (text) => text.toLowerCase(),
   phone: (text) => text,
+  zone: (text) => text,
+  email: dotted,
   // No call costs thousands, so a comma in a price is more likely a decimal one, and is left to be refused.
   price: amount,
   budget: (text) => ungrouped(amount(text)),

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { IssueDraft } from "../errors.js";
+import { issueOf } from "../fields/issues.js";
 import { DAY_MS } from "../time.js";
 import { invalid } from "../validate.js";
 import { dayName, dayNumber, hourNumber } from "./periods.js";
@@ -24,7 +26,9 @@ export type DaySpan = { from: string; to: string };
 /** What a report covers: days, or the first and last hour. */
 export type ReportSpan = DaySpan | { hours: readonly [first: number, last: number] };
 
-const badSpan = (message: string) => invalid("INVALID_CONFIG", "report options", [{ field: "from", message }]);
+const refusal = (issue: IssueDraft) => invalid("INVALID_CONFIG", "report options", [issue]);
+const badSpan = (message: string) => refusal({ field: "from", message });
+const tooLong = () => refusal(issueOf("from", "span_too_long", { max: MAX_DAYS }));
 
 /** Instants are widened to whole hours. A span that ends on the hour leaves out the hour that then begins. */
 export function spanOf({ from, to }: { from?: string | number; to?: string | number }, today: string, now: number) {
@@ -33,13 +37,13 @@ export function spanOf({ from, to }: { from?: string | number; to?: string | num
   const end = to ?? now + 1;
   const start = from ?? end - DEFAULT_DAYS * DAY_MS;
   if (start >= end) throw badSpan(`is not before ${new Date(end).toISOString()}`);
-  if (end - start > MAX_DAYS * DAY_MS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);
+  if (end - start > MAX_DAYS * DAY_MS) throw tooLong();
   return { hours: [hourNumber(start), hourNumber(end - 1)] as const };
 }
 
 export function daysOf(given: string | undefined, to: string): DaySpan {
   const from = given ?? dayName(dayNumber(to) - DEFAULT_DAYS + 1);
-  if (from > to) throw badSpan(`is after ${to}`);
-  if (dayNumber(to) - dayNumber(from) >= MAX_DAYS) throw badSpan(`a report covers at most ${MAX_DAYS} days`);
+  if (from > to) throw refusal(issueOf("from", "span_reversed", { to }));
+  if (dayNumber(to) - dayNumber(from) >= MAX_DAYS) throw tooLong();
   return { from, to };
 }

@@ -3,12 +3,12 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin, migrate } from "verimux";
-import { Hasher } from "../../dist/hmac.js";
-import { Records } from "../../dist/records/records.js";
-import { newRequestId, orderAt } from "../../dist/records/request-id.js";
-import { lineOf, shardOf, splitByPeriod } from "../../dist/records/sums.js";
-import { Database } from "../../dist/store/database.js";
-import { appendSums, mergeSums } from "../../dist/store/sums.js";
+import { Hasher } from "../../build/hmac.js";
+import { Records } from "../../build/records/records.js";
+import { newRequestId, orderAt } from "../../build/records/request-id.js";
+import { lineOf, shardOf, splitByPeriod } from "../../build/records/sums.js";
+import { Database } from "../../build/store/database.js";
+import { appendSums, mergeSums } from "../../build/store/sums.js";
 import { runSql } from "../support/sql.mjs";
 import {
   DATABASES,
@@ -22,15 +22,17 @@ import {
   scratchDatabase,
 } from "./support.mjs";
 
-const ROWS = Number(process.env.RECORDS ?? 5_000_000);
-const [SOURCES, DAYS, DAY, HOUR] = [10_000, 30, 86_400_000, 3_600_000];
-const SECRET = "the secret of the benchmark";
+export const KINDS = DATABASES.filter((kind) => (process.env.RECORDS_ON ?? "sqlite").split(",").includes(kind));
+export const ROWS = Number(process.env.RECORDS ?? 5_000_000);
+export const SOURCES = 10_000;
+const [DAYS, DAY, HOUR] = [30, 86_400_000, 3_600_000];
+export const SECRET = "the secret of the benchmark";
 /** Midnight in Shanghai, 30 days before `NOW`. */
 const START = Date.parse("2027-01-01T00:00+08:00");
-const NOW = START + DAYS * DAY - 1;
+export const NOW = START + DAYS * DAY - 1;
 const STEP_MS = Math.floor((DAYS * DAY) / ROWS);
 const RARE_ROW = Math.floor(ROWS / 10);
-const hashed = (subject) => new Hasher(SECRET).sharedHash("subject", subject, "INVALID_CONFIG");
+const hashed = (subject) => new Hasher(SECRET).hash("subject", subject);
 const dayOf = (time) => new Date(time + 8 * HOUR).toISOString().slice(0, 10);
 const durationMs = () => 60 + 300 * Math.random() ** 3;
 
@@ -104,6 +106,15 @@ async function fillSums(database) {
   }
 }
 
+/** Resolves to the request id of the one call of the subject `user-42`. */
+export async function fillRecords(kind, url) {
+  await migrate({ database: url });
+  const requestId = await fillRows(kind, url);
+  const database = await Database.from(url);
+  await fillSums(database).finally(() => database.close());
+  return requestId;
+}
+
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
@@ -152,11 +163,9 @@ async function recordingCost(database, sourceCount, withSubject) {
 
 async function measure(kind, defer) {
   const url = await scratchDatabase(kind, defer);
-  await migrate({ database: url });
+  const requestId = await fillRecords(kind, url);
   const database = await Database.from(url);
   defer(() => database.close());
-  const requestId = await fillRows(kind, url);
-  await fillSums(database);
   const admin = await createAdmin({ database: url, secret: SECRET, now: () => NOW });
   defer(() => admin.close());
   const { calls, usage } = admin;
@@ -189,12 +198,11 @@ async function measure(kind, defer) {
 }
 
 export default async function run() {
-  const kinds = DATABASES.filter((kind) => (process.env.RECORDS_ON ?? "sqlite").split(",").includes(kind));
   const columns = [];
-  for (const kind of kinds) columns.push(await scoped((defer) => measure(kind, defer)));
+  for (const kind of KINDS) columns.push(await scoped((defer) => measure(kind, defer)));
   printTable(
     `${figure(ROWS)} records of 10,000 sources: ms / longest stall in ms (targets in brackets, and 50 for a stall)`,
-    ["", ...kinds.map((kind) => LABELS[kind])],
+    ["", ...KINDS.map((kind) => LABELS[kind])],
     Object.keys(columns[0]).map((name) => [name, ...columns.map((column) => column[name])]),
   );
 }

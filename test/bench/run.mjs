@@ -14,6 +14,8 @@ const ALL = [
   "jobs",
   "records",
   "cli",
+  "console",
+  "gateway",
   "memory",
 ];
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;

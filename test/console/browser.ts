@@ -36,8 +36,21 @@ export async function visit(url, options) {
     tab: (name) => page.getByRole("navigation").getByRole("link", { name }).click(),
     field: (name) => page.getByRole("dialog").getByLabel(name, { exact: true }),
     row: (name) => page.getByRole("row").filter({ has: page.getByRole("link", { name, exact: true }) }),
+    region: (name) => page.getByRole("region", { name, exact: true }),
     see: (text) => page.getByText(text).first().waitFor(),
   };
 }
+
+/** Waits until an element is wholly on the screen, with nothing over its middle. */
+export const inSight = (locator) =>
+  eventually(async () => {
+    const seen = await locator.evaluate((element) => {
+      const { top, bottom, left, right } = element.getBoundingClientRect();
+      const middle = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+      return top >= 0 && bottom <= innerHeight && element.contains(middle);
+    });
+    expect(seen).toBe(true);
+  });
+
 export const reads = (locator, pattern) =>
   eventually(async () => expect(await locator.textContent()).toMatch(pattern), 20_000);

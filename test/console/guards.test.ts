@@ -5,6 +5,8 @@ import { failure, setUp } from "../support/verifier.js";
 import { send, serve, setUpConsole, start, TOKEN } from "./support.js";
 
 const CLOSE = { scope: "source", name: "shop", open: false };
+const READS = "status last-hour overview source provider row history alerts calls costs costs.csv keys jobs jobs/";
+const WRITES = "may-write save open remove release resend create-key revoke-key";
 const isOpen = async (verifier) => (await verifier.sources.get("shop")).open;
 const verifierOf = async () => (await setUp("sqlite", { jobs: false })).verifier;
 
@@ -38,10 +40,10 @@ describe("on a port of its own", () => {
   test("every route needs the token, in the header", async () => {
     const { api, verifier } = await setUpConsole();
     for (const authorization of ["", "Bearer ", `Bearer ${TOKEN}x`, `Bearer ${TOKEN.slice(0, -1)}`, TOKEN]) {
-      for (const path of ["overview", "detail", "row", "history", "alerts", "jobs", `overview?token=${TOKEN}`]) {
+      for (const path of [...READS.split(" "), `overview?token=${TOKEN}`]) {
         expect((await api(path, undefined, { authorization })).status).toBe(401);
       }
-      for (const path of ["save", "open", "remove", "resend"]) {
+      for (const path of WRITES.split(" ")) {
         expect((await api(path, CLOSE, { authorization })).status).toBe(401);
       }
     }

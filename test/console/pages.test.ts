@@ -74,14 +74,13 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     await reads(page.locator(".preview"), /A.*100\.0%.*B.*Closed.*0\.0%/);
     await field("Daily limit").fill("1o0");
     await click("Save");
-    await see("Write a whole number");
+    await see("must be a whole number");
     await field("Daily limit").fill("10,000");
     await field("Email").fill("nobody");
     await click("Save");
     await reads(page.locator("#field-contactEmail-note"), /must be one email address/);
-    await field("Email").fill("");
-    await click("Save");
     await see("That name is taken.");
+    await field("Email").fill("");
     await field("Name").fill("app");
     await click("Save");
     await see("Saved app.");
@@ -139,18 +138,29 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     await revert("Removed");
     await click("Save");
     await eventually(async () => expect(await verifier.sources.get("shop")).toMatchObject(wanted));
+
+    await verifier.sources.set("shop", { contactName: "Li" }, { by: "day shift" });
+    await verifier.sources.remove("shop");
+    await page.reload();
+    await revert("day shift");
+    await click("Save");
+    await eventually(async () =>
+      expect(await verifier.sources.get("shop")).toMatchObject({ ...wanted, contactName: null }),
+    );
   });
 
   test("a row made invalid by SQL is shown as such, and saving repairs it", async () => {
     const { url, verifier, sql } = await setUpConsole();
     await sql("UPDATE verimux_source SET weights = 'A:lots'");
-    const { row, click, field, see } = await visit(url);
+    const { row, tab, click, field, see } = await visit(url);
     await reads(row("shop"), /Invalid.*Weights: "A:lots"/);
     await click("Edit shop");
     expect(await field("Weights").inputValue()).toBe("A:1,B:1");
     await click("Save");
     await see("Saved shop.");
     expect((await verifier.sources.get("shop")).issues).toEqual([]);
+    await tab("History");
+    await reads(row("shop").filter({ hasText: "Invalid" }), /A:1,B:1 → A:lots.*sql/);
   });
 
   test("a failed alert can be sent again; nodes and jobs are listed", async () => {
@@ -162,18 +172,27 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
       jobs: true,
     });
     verifier.jobs.define("reconcile", { cron: "0 3 * * *" }, () => {});
+    verifier.jobs.define("sweep", { everyMs: 3_600_000 }, () => {});
     await verify();
     await eventually(async () => expect((await verifier.alerts.list())[0].deliveries[0].state).toBe("failed"));
-    const { page, tab, row, click } = await visit(url);
+    const { page, tab, row, click, see } = await visit(url);
     await tab("Alerts");
     await reads(row("shop"), /Limit reached.*ops Failed/);
     ops.send = received.send;
     await click("Resend to ops");
     await reads(row("shop"), /ops Delivered/);
     expect(received.alerts).toMatchObject([{ type: "exhausted" }]);
+    await page.getByLabel("Type").selectOption("Provider down");
+    await see("No alerts.");
+    await page.getByLabel("Type").selectOption("Limit reached");
+    await row("shop").waitFor();
+    await page.getByLabel("Row name").fill("other");
+    await see("No alerts.");
     await tab("Nodes and jobs");
     await reads(page.getByRole("region", { name: "Nodes" }), new RegExp(`\\(${process.pid}\\) Controller`));
-    await reads(page.getByRole("region", { name: "Jobs" }), /reconcile.*0 3 \* \* \*/);
+    await reads(page.getByRole("region", { name: "Jobs" }), /reconcile.*0 3 \* \* \*.*sweep.*every hour/);
+    await click("中文");
+    await see("每小时");
   });
 
   test("row text stays text, and in Chinese on a phone no page is wider than the screen", async () => {
@@ -196,7 +215,12 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     await tab("变更历史");
     await check("<hr>");
     await tab("告警");
-    await check("每日限额: 已用 1，限额 1");
+    await check("每日限额：已用 1，限额 1");
+    await tab("调用记录");
+    await check("已计费");
+    await tab("费用");
+    await check("未设单价");
+    await tab("告警");
     await click("English");
     await page.reload();
     await check("Daily limit: 1 of 1 used");
@@ -212,6 +236,11 @@ describe.skipIf(!CHROMIUM)("in Chromium", { timeout: 60_000 }, () => {
     await row("app-00020").waitFor();
     await page.getByRole("searchbox").fill("00777");
     await row("app-00777").waitFor();
+    // Letters that come just as an earlier search is applied.
+    await page.getByRole("searchbox").fill("");
+    await page.getByRole("searchbox").pressSequentially("app-00123", { delay: 205 });
+    await row("app-00123").waitFor();
+    expect(await page.getByRole("searchbox").inputValue()).toBe("app-00123");
     await page.getByRole("searchbox").fill("nothing");
     await see("No source matches.");
     await tab("History");

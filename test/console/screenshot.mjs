@@ -17,7 +17,8 @@ function vendor(typicalMs, failing, badDays = {}) {
       const trouble = badDays[daysAgo] ?? 0;
       await sleep(typicalMs * (0.6 + Math.random() ** 3) * (1 + 9 * trouble + 0.07 * Math.sin(daysAgo * typicalMs)));
       if (Math.random() < failing + trouble) throw new ProviderError("unavailable");
-      return { outcome: "match" };
+      const chance = Math.random();
+      return { outcome: chance < 0.93 ? "match" : chance < 0.98 ? "mismatch" : "not_found" };
     },
   };
 }
@@ -66,8 +67,14 @@ const running = await startConsole(verifier, { port: 0 });
 const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 1360, height: 800 }, locale: "en" });
 await page.goto(running.url);
+await page.getByText("Mismatch").waitFor();
 await page.locator("canvas").first().waitFor();
-await page.screenshot({ path: fileURLToPath(new URL("../../docs/console.png", import.meta.url)), fullPage: true });
+const { y, height } = await page.getByRole("region", { name: "Sources", exact: true }).boundingBox();
+await page.screenshot({
+  path: fileURLToPath(new URL("../../docs/console.png", import.meta.url)),
+  fullPage: true,
+  clip: { x: 0, y: 0, width: 1360, height: y + height + 15 },
+});
 await browser.close();
 await running.close();
 await verifier.close();

@@ -1,58 +1,44 @@
 import { render } from "preact";
 import { useEffect, useReducer, useRef } from "preact/hooks";
+import { checkAccess } from "./api.js";
+import { ConnectionBanner } from "./connection.js";
 import { Editor } from "./editor/editor.js";
-import { AlertList } from "./pages/alerts.js";
+import { FleetContext, useFleetPolling } from "./fleet.js";
+import { AlertsPage } from "./pages/alerts.js";
+import { CallsPage } from "./pages/calls.js";
 import { ClusterPage } from "./pages/cluster.js";
-import { DetailPage } from "./pages/detail.js";
-import { HistoryList } from "./pages/history.js";
+import { CostsPage } from "./pages/costs.js";
+import { HistoryPage } from "./pages/history.js";
 import { OverviewPage } from "./pages/overview.js";
-import { Banner, Button, Card, Heading } from "./parts.js";
+import { ProviderPage } from "./pages/provider.js";
+import { SourcePage } from "./pages/source.js";
+import { Button } from "./parts/controls.js";
+import { Badge, Banner } from "./parts/layout.js";
 import { link, route, takeToken } from "./route.js";
-import { BASE, onUpdate, setLanguage, setToken, state, update } from "./state.js";
+import { SignIn } from "./sign-in.js";
+import { BASE, onUpdate, setLanguage, state, update } from "./state.js";
 import { t } from "./text.js";
 
-const TABS = ["overview", "history", "alerts", "cluster"] as const;
-
-function SignIn() {
-  function submit(event: Event) {
-    event.preventDefault();
-    setToken(String(new FormData(event.currentTarget as HTMLFormElement).get("token")).trim());
-  }
-  return (
-    <form class="card sign-in stack" onSubmit={submit}>
-      <h1>{t("signIn")}</h1>
-      {state.token && <Banner>{t("WRONG_TOKEN")}</Banner>}
-      <div class="field">
-        <label for="token">{t("token")}</label>
-        <input id="token" name="token" type="password" autocomplete="off" required />
-        <small class="line">{t("tokenHelp")}</small>
-      </div>
-      <button type="submit" class="primary">
-        {t("signIn")}
-      </button>
-    </form>
-  );
-}
-
-function Page({ page, name }: { page: string; name: string }) {
-  if (state.locked) return <SignIn />;
-  if (page === "source" || page === "provider") return <DetailPage scope={page} name={name} />;
-  if (page !== "history" && page !== "alerts" && page !== "cluster") return <OverviewPage />;
-  return (
-    <>
-      <Heading title={t(page)} />
-      {page === "cluster" ? <ClusterPage /> : <Card>{page === "history" ? <HistoryList /> : <AlertList />}</Card>}
-    </>
-  );
-}
+const PAGES = {
+  overview: OverviewPage,
+  calls: CallsPage,
+  costs: CostsPage,
+  history: HistoryPage,
+  alerts: AlertsPage,
+  cluster: ClusterPage,
+};
+const TABS = Object.keys(PAGES) as (keyof typeof PAGES)[];
 
 function Console() {
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   onUpdate(() => redraw(undefined));
+  const fleet = useFleetPolling();
   const main = useRef<HTMLElement>(null);
   const { page, params } = route();
-  const { name = "" } = params;
   const tab = TABS.find((one) => one === page) ?? "overview";
+  const RowPage = page === "source" ? SourcePage : page === "provider" ? ProviderPage : undefined;
+  const name = (RowPage && params.name) ?? "";
+  const TabPage = PAGES[tab];
   const other = state.language === "zh" ? "en" : "zh";
 
   useEffect(() => {
@@ -67,9 +53,11 @@ function Console() {
       main.current?.focus({ preventScroll: true });
     });
   }, []);
+  // Again after a new login, which may be somebody else's.
+  useEffect(() => void (fleet.problem || checkAccess()), [fleet.problem?.code]);
 
   return (
-    <>
+    <FleetContext.Provider value={fleet}>
       <Button kind="skip" onClick={() => main.current?.focus()}>
         {t("skip")}
       </Button>
@@ -84,18 +72,27 @@ function Console() {
             </a>
           ))}
         </nav>
-        <button type="button" class="quiet" lang={other} onClick={() => setLanguage(other)}>
-          {other === "zh" ? "中文" : "English"}
-        </button>
+        <div class="tools">
+          {fleet.data && fleet.data.state !== "ok" && (
+            <a href={link("")}>
+              <Badge tone={fleet.data.counts.down > 0 ? "bad" : "warn"}>{t("headline degraded")}</Badge>
+            </a>
+          )}
+          <button type="button" class="quiet" lang={other} onClick={() => setLanguage(other)}>
+            {other === "zh" ? "中文" : "English"}
+          </button>
+        </div>
       </header>
+      <ConnectionBanner />
       <main ref={main} class="stack" tabIndex={-1}>
-        <Page key={`${page}/${name}`} page={page} name={name} />
+        {state.viewer && <Banner tone="plain">{t("FORBIDDEN")}</Banner>}
+        {state.locked ? state.editing ? null : <SignIn /> : RowPage ? <RowPage key={name} name={name} /> : <TabPage />}
       </main>
       {state.editing && <Editor editing={state.editing} />}
       <div class="notices" role="status">
         {state.notice && <p class={state.notice.bad ? "bad" : ""}>{state.notice.text}</p>}
       </div>
-    </>
+    </FleetContext.Provider>
   );
 }
 

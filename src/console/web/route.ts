@@ -22,6 +22,9 @@ export function setParams(changes: Params): void {
   update();
 }
 
+/** Changes a filter, which also goes back to the first page. */
+export const narrow = (changes: Params) => setParams({ ...changes, page: undefined });
+
 /** Moves a token out of the address bar, where it would be seen, bookmarked and passed on. */
 export function takeToken(): void {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");

@@ -1,20 +1,23 @@
-import type { Scope } from "../protocol.js";
-
-export type PageLanguage = "en" | "zh";
+import type { Translated } from "../../fields/index.js";
+import type { RowScope } from "../../index.js";
 
 export interface Editing {
-  scope: Scope;
+  scope: RowScope;
   /** Undefined for a new row. */
   name?: string;
-  /** Earlier values to start from, when reverting. */
-  restore?: Record<string, unknown>;
+  /** Whose a new offer is. */
+  provider?: string;
+  /** When reverting: the earlier values of the fields that changed, and the whole row in case it is gone. */
+  restore?: { changed: object; whole: object };
 }
 
-interface State {
-  language: PageLanguage;
+interface PageState {
+  language: keyof Translated;
   token: string | null;
   /** The server has refused the token. */
   locked: boolean;
+  /** The host lets this user look, but not write. */
+  viewer: boolean;
   /** Goes up with every write, so that what is shown is read again. */
   revision: number;
   editing: Editing | null;
@@ -28,10 +31,11 @@ export const BASE = new URL(".", import.meta.url).pathname;
 const TOKEN_KEY = `verimux.token:${BASE}`;
 const LANGUAGE_KEY = "verimux.language";
 
-export const state: State = {
+export const state: PageState = {
   language: (localStorage.getItem(LANGUAGE_KEY) ?? navigator.language).startsWith("zh") ? "zh" : "en",
   token: sessionStorage.getItem(TOKEN_KEY),
   locked: false,
+  viewer: false,
   revision: 0,
   editing: null,
   notice: null,
@@ -43,14 +47,14 @@ export function onUpdate(listener: () => void): void {
   redraw = listener;
 }
 
-export function update(changes: Partial<State> = {}): void {
+export function update(changes: Partial<PageState> = {}): void {
   Object.assign(state, changes);
   redraw();
 }
 
 export const reload = () => update({ revision: state.revision + 1 });
 
-export function setLanguage(language: PageLanguage): void {
+export function setLanguage(language: keyof Translated): void {
   localStorage.setItem(LANGUAGE_KEY, language);
   update({ language });
 }

@@ -1,28 +1,28 @@
 import type { RowField } from "../../../fields/index.js";
-import { Button } from "../parts.js";
+import { Button } from "../parts/controls.js";
 import { state } from "../state.js";
-import { t } from "../text.js";
-import { labelOf, shown } from "./fields.js";
+import { labelOf, named, shown, t } from "../text.js";
+import { namesOf } from "../words/index.js";
+import type { FormValues } from "./values.js";
 
-interface Props {
-  field: Pick<RowField, "kind"> & Partial<Pick<RowField, "choices" | "nullable" | "help">> & { name: string };
+/** A row's field, or what names a new row. */
+export type InputField = Pick<RowField, "kind"> &
+  Partial<Pick<RowField, "choices" | "nullable" | "help" | "folded">> & { name: keyof FormValues };
+
+interface InputProps {
+  field: InputField;
   value: string;
   /** The stored text; undefined in a new row. */
   stored?: string;
   error?: string;
   /** Somebody else has stored another value, and one of the two must be chosen. */
   clash?: boolean;
+  readOnly?: boolean;
   onChange(value: string): void;
 }
 
-export function Input({
-  field: { name, kind, choices, nullable, help },
-  value,
-  stored,
-  error,
-  clash,
-  onChange,
-}: Props) {
+export function Input({ field, value, stored, error, clash, readOnly, onChange }: InputProps) {
+  const { name, kind, choices, nullable, help, folded } = field;
   const id = `field-${name}`;
   const common = {
     id,
@@ -49,6 +49,8 @@ export function Input({
           autocomplete="off"
           autocapitalize="off"
           spellcheck={false}
+          readOnly={readOnly}
+          list={name === "product" ? "products" : undefined}
           value={value}
           onInput={({ currentTarget }) => onChange(currentTarget.value)}
         />
@@ -61,6 +63,13 @@ export function Input({
           ))}
         </select>
       )}
+      {name === "product" && (
+        <datalist id="products">
+          {namesOf("product").map((product) => (
+            <option key={product} value={product} label={named(product, "product")} />
+          ))}
+        </datalist>
+      )}
       <div id={`${id}-note`}>
         {error && <small class="line error">{error}</small>}
         {clash ? (
@@ -72,6 +81,7 @@ export function Input({
         ) : (
           changed && <small class="line">{t("was", shown(name, stored))}</small>
         )}
+        {folded && !error && !clash && <small class="line">{help?.[state.language]}</small>}
       </div>
     </div>
   );

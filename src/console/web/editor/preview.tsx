@@ -1,10 +1,14 @@
+import { wordIssue } from "../../../fields/index.js";
+import type { VerimuxError } from "../../../index.js";
 import { parseWeights, type Strategy } from "../../../selection/index.js";
-import { Badge, Button } from "../parts.js";
-import { Bar, colourOf, Dot, type Priced, sharesOf } from "../shares.js";
+import { Bar, colourOf, Dot, type Priced, sharesOf } from "../figures/shares.js";
+import { Button } from "../parts/controls.js";
+import { Badge } from "../parts/layout.js";
+import { state } from "../state.js";
 import { percent, t } from "../text.js";
-import type { FormValues } from "./fields.js";
+import type { FormValues } from "./values.js";
 
-type Provider = Priced & { open: boolean };
+type PreviewProvider = Priced & { open: boolean };
 
 const OFFERED = 12;
 
@@ -12,13 +16,13 @@ function readWeights(text = "") {
   try {
     return { weights: text.trim() ? parseWeights(text) : [] };
   } catch (error) {
-    const { issues } = error as { issues?: { message: string }[] };
-    return { weights: [], mistake: issues?.[0]?.message ?? String(error) };
+    const issue = (error as VerimuxError).issues?.[0];
+    return { weights: [], mistake: issue ? wordIssue(issue, state.language) : String(error) };
   }
 }
 
 /** Each named provider's share of the calls. Closed ones get none, and the backup serves when no other can. */
-function plan(draft: FormValues, providers: Provider[]) {
+function plan(draft: FormValues, providers: PreviewProvider[]) {
   const rows = new Map(providers.map((row) => [row.name, row]));
   const [primary, backup] = [draft.weights, draft.backup].map((weights = "") =>
     sharesOf(weights, draft.strategy as Strategy, providers, (name) => !rows.get(name)?.open),
@@ -35,15 +39,15 @@ function plan(draft: FormValues, providers: Provider[]) {
   );
 }
 
-interface Props {
+interface PreviewProps {
   draft: FormValues;
   /** The row as it is stored; null for a new one. */
   stored: FormValues | null;
-  providers: Provider[];
+  providers: PreviewProvider[];
   onWeights(weights: string): void;
 }
 
-export function Preview({ draft, stored, providers, onWeights }: Props) {
+export function Preview({ draft, stored, providers, onWeights }: PreviewProps) {
   const { weights, mistake: first } = readWeights(draft.weights);
   const mistake = first ?? readWeights(draft.backup).mistake;
   const lines = mistake ? [] : plan(draft, providers);
@@ -56,7 +60,7 @@ export function Preview({ draft, stored, providers, onWeights }: Props) {
   return (
     <section class="preview" aria-label={t("preview")} aria-live="polite">
       <h3>{t("preview")}</h3>
-      {mistake && <p class="error">{t("refused", mistake)}</p>}
+      {mistake && <p class="error">{mistake}</p>}
       {!mistake && lines.length === 0 && <small>{t("previewEmpty")}</small>}
       <ul>
         {lines.map(({ key, name, tier, row, share }) => {

@@ -1,87 +1,44 @@
-import { useEffect, useState } from "preact/hooks";
-import type { Overview, Scope, State, Wire } from "../../protocol.js";
-import { useLoad } from "../api.js";
-import { ProviderTable, SourceTable } from "../lines.js";
-import { Await, Button, Card, Choice, Heading } from "../parts.js";
-import { type Params, route, setParams } from "../route.js";
-import type { Priced } from "../shares.js";
-import { update } from "../state.js";
+import type { Overview, RowState, Wire } from "../../protocol.js";
+import { AgreementCard } from "../cards/agreement.js";
+import { StatusCard } from "../cards/status.js";
+import { listed, NewButton, ProviderTable, SourceTable } from "../figures/lines.js";
+import type { Priced } from "../figures/shares.js";
+import { chosenDays, PeriodChoice, TrafficView } from "../figures/traffic.js";
+import { useLoad } from "../load.js";
+import { Choice } from "../parts/controls.js";
+import { SelectFilter, TypedFilter } from "../parts/filters.js";
+import { Await, Card, Heading } from "../parts/layout.js";
+import { Pager } from "../parts/table.js";
+import { narrow, route } from "../route.js";
 import { number, t } from "../text.js";
-import { chosenDays, PeriodChoice, TrafficView } from "../traffic.js";
 
-const TYPING_MS = 200;
-const STATES: State[] = ["invalid", "full", "warning", "closed"];
-
-const narrow = (params: Params) => setParams({ ...params, page: undefined });
-
-const Create = ({ scope }: { scope: Scope }) => (
-  <Button kind={scope === "source" ? "primary" : ""} onClick={() => update({ editing: { scope } })}>
-    {t(`new ${scope}`)}
-  </Button>
-);
-
-function Search() {
-  const asked = route().params.search ?? "";
-  const [text, setText] = useState(asked);
-  useEffect(() => setText(asked), [asked]);
-  useEffect(() => {
-    const timer = setTimeout(() => text !== asked && narrow({ search: text || undefined }), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return (
-    <input
-      type="search"
-      maxLength={200}
-      aria-label={t("search")}
-      placeholder={t("search")}
-      value={text}
-      onInput={({ currentTarget }) => setText(currentTarget.value)}
-    />
-  );
-}
+const STATES: RowState[] = ["down", "invalid", "full", "degraded", "warning", "closed"];
+const ORDERS = ["urgency", "fullness", "use", "name"] as const;
 
 function Sources({ sources, providers }: { sources: Wire<Overview>["sources"]; providers: Priced[] }) {
-  const { lines, page, pages, states } = sources;
-  const { state, sort = "urgency" } = route().params;
+  const { lines, states } = sources;
+  const { state } = route().params;
   const all = Object.values(states).reduce((sum, count) => sum + count);
   const present = STATES.filter((one) => states[one] > 0 || one === state);
   return (
-    <Card title={t("sources")} tools={<Create scope="source" />}>
+    <Card title={t("sources")} tools={<NewButton scope="source" />}>
       {all > 0 && (
-        <div class="filters">
-          <Search />
+        <div class="filters sources">
+          <TypedFilter param="search" label={t("search")} />
           <Choice
             label={t("sources")}
             value={state}
             options={[
               [undefined, `${t("all")} ${number(all)}`],
-              ...present.map((one): [State, string] => [one, `${t(one)} ${number(states[one])}`]),
+              ...present.map((one): [RowState, string] => [one, `${t(one)} ${number(states[one])}`]),
             ]}
             onChoose={(state) => narrow({ state })}
           />
-          <select
-            aria-label={t("sort")}
-            value={sort}
-            onChange={({ currentTarget }) => narrow({ sort: currentTarget.value })}
-          >
-            <option value="urgency">{t("byUrgency")}</option>
-            <option value="use">{t("byUse")}</option>
-            <option value="name">{t("byName")}</option>
-          </select>
+          <SelectFilter param="sort" label={t("sort")} options={ORDERS.map((order) => [order, t(`by ${order}`)])} />
         </div>
       )}
       <SourceTable lines={lines} providers={providers} empty={t(all > 0 ? "noMatch" : "noSources")} />
-      {pages > 1 && (
-        <footer class="pager">
-          <span role="status">{t("pageOf", page, pages)}</span>
-          <Button disabled={page === 1} onClick={() => setParams({ page: page - 1 })}>
-            {t("previous")}
-          </Button>
-          <Button disabled={page === pages} onClick={() => setParams({ page: page + 1 })}>
-            {t("next")}
-          </Button>
-        </footer>
-      )}
+      <Pager {...sources} />
     </Card>
   );
 }
@@ -91,19 +48,26 @@ export function OverviewPage() {
   const loaded = useLoad<Overview>("overview", { days: chosenDays(), search, state, sort, page });
   return (
     <>
+      <StatusCard />
       <Heading title={t("overview")}>
         <PeriodChoice />
       </Heading>
       <Await loaded={loaded}>
-        {({ traffic, providers, sources }) => {
-          const rows = providers.map(({ row }) => row);
+        {({ traffic, sources }) => {
+          const rows = traffic.providers.map(({ row }) => row);
+          const removed = traffic.removed.map((totals) => ({ name: totals.provider ?? "", line: null, totals }));
           return (
             <>
-              <TrafficView traffic={traffic} providers={rows} />
-              <Card title={t("providers")} tools={<Create scope="provider" />}>
-                <ProviderTable lines={providers} providers={rows} calls={traffic.totals?.calls ?? 0} />
+              <TrafficView traffic={traffic} />
+              <Card title={t("providers")} tools={<NewButton scope="provider" />}>
+                <ProviderTable
+                  items={[...traffic.providers.map(listed), ...removed]}
+                  providers={rows}
+                  calls={traffic.totals?.calls ?? 0}
+                />
               </Card>
               <Sources sources={sources} providers={rows} />
+              <AgreementCard rows={traffic.agreement} />
             </>
           );
         }}

@@ -1,19 +1,19 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import UPlot from "uplot";
+import { state } from "../state.js";
+import { calendarDay, NONE } from "../text.js";
 import { Dot } from "./shares.js";
-import { state } from "./state.js";
-import { calendarDay, NONE } from "./text.js";
 
-interface Series {
+interface ChartSeries {
   name: string;
   colour: string;
   values: (number | null)[];
 }
 
-interface Props {
+interface ChartProps {
   label: string;
   days: string[];
-  series: Series[];
+  series: ChartSeries[];
   /** Amounts are stacked bars; rates are lines. */
   stacked: boolean;
   format(value: number): string;
@@ -23,7 +23,7 @@ interface Props {
 const HEIGHT = 150;
 const LABEL_WIDTH = 56;
 
-function optionsOf({ days, stacked, tick }: Props, colours: string[], element: HTMLElement): UPlot.Options {
+function optionsOf({ days, stacked, tick }: ChartProps, colours: string[], element: HTMLElement): UPlot.Options {
   // A canvas knows no CSS variables. Read at each draw, they follow a change between light and dark.
   const paint = (variable: string) => () => getComputedStyle(element).getPropertyValue(variable);
   const axis = {
@@ -73,7 +73,7 @@ function optionsOf({ days, stacked, tick }: Props, colours: string[], element: H
   };
 }
 
-export function Chart(props: Props) {
+export function Chart(props: ChartProps) {
   const { label, days, series, stacked, format } = props;
   const holder = useRef<HTMLDivElement>(null);
   const [pointed, setPointed] = useState<number | null>(null);

@@ -1,6 +1,6 @@
-import { createPicker, type Strategy } from "../../selection/index.js";
-import type { SourceLine, Wire } from "../protocol.js";
-import { NONE, percent, t } from "./text.js";
+import { createPicker, type Strategy } from "../../../selection/index.js";
+import type { SourceLine, Wire } from "../../protocol.js";
+import { NONE, percent, t } from "../text.js";
 
 export const COLOURS = 8;
 
@@ -41,15 +41,16 @@ export function sharesOf(
   }
 }
 
-/** A source's configured shares, and each provider's part of its attempts in the period. */
-export function compareShares({ row, byProvider, totals }: Wire<SourceLine>, providers: readonly Priced[]) {
+/** A source's configured shares, and each provider's part of its answers in the period. */
+export function compareShares({ row, answers }: Wire<SourceLine>, providers: readonly Priced[]) {
   const configured = sharesOf(row.weights, row.strategy, providers);
-  const actual = new Map(byProvider.map(({ provider = "", calls }) => [provider, calls / (totals?.calls || 1)]));
+  const answered = answers.reduce((sum, [, calls]) => sum + calls, 0);
+  const actual = new Map(answers.map(([provider, calls]) => [provider, calls / answered]));
   return [...new Set([...configured.keys(), ...actual.keys()])].map((name) => ({
     name,
     colour: colourOf(providers, name),
     configured: configured.get(name) ?? 0,
-    actual: totals?.calls ? (actual.get(name) ?? 0) : null,
+    actual: answered > 0 ? (actual.get(name) ?? 0) : null,
   }));
 }
 

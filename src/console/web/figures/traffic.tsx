@@ -1,65 +1,14 @@
 import { useState } from "preact/hooks";
-import type { ReportRow } from "../../index.js";
-import type { Traffic } from "../protocol.js";
+import type { ReportRow } from "../../../index.js";
+import type { Traffic, Wire } from "../../protocol.js";
+import { Choice } from "../parts/controls.js";
+import { Card, Empty, Heading } from "../parts/layout.js";
+import { Table } from "../parts/table.js";
+import { link, route, setParams } from "../route.js";
+import { calendarDay, t } from "../text.js";
 import { Chart } from "./chart.js";
-import { Card, Choice, type Column, Empty, Table } from "./parts.js";
-import { route, setParams } from "./route.js";
+import { attemptColumns, MEASURES } from "./measures.js";
 import { COLOURS, colourOf, Dot } from "./shares.js";
-import { calendarDay, compact, duration, money, NONE, number, percent, t, type Word } from "./text.js";
-
-interface Measure {
-  word: Word;
-  stacked: boolean;
-  of(row: ReportRow): number | null;
-  format(value: number): string;
-  tick(value: number): string;
-  /** The small print under the total. */
-  note(row: ReportRow): string;
-}
-
-const MEASURES: Measure[] = [
-  {
-    word: "calls",
-    stacked: true,
-    of: (row) => row.calls,
-    format: number,
-    tick: (value) => (Number.isInteger(value) ? compact(value) : ""),
-    note: (row) => t("billed", row.billed),
-  },
-  {
-    word: "failures",
-    stacked: false,
-    of: (row) => (row.calls ? row.failures / row.calls : null),
-    format: percent,
-    tick: (value) => number(value, { style: "percent", maximumSignificantDigits: 3 }),
-    note: (row) => t("failedCount", row.failures),
-  },
-  {
-    word: "latency",
-    stacked: false,
-    of: (row) => row.latencyMs?.p95 ?? null,
-    format: duration,
-    tick: compact,
-    note: ({ latencyMs }) => (latencyMs ? `p50 ${duration(latencyMs.p50)} · p99 ${duration(latencyMs.p99)}` : ""),
-  },
-  {
-    word: "cost",
-    stacked: true,
-    of: (row) => Number(row.cost),
-    format: money,
-    tick: compact,
-    note: (row) => t("maybeCost", money(Number(row.maybeCost))),
-  },
-];
-
-function show({ of, format }: Measure, row: ReportRow | null): string {
-  const value = row && of(row);
-  return value === null ? NONE : format(value);
-}
-
-/** Attempts, failures, latency and cost, as the columns of a table. */
-export const measureColumns = <T,>(rowOf: (item: T) => ReportRow | null): Column<T>[] =>
-  MEASURES.map((measure) => ({ title: t(measure.word), kind: "figure", cell: (item) => show(measure, rowOf(item)) }));
 
 export const chosenDays = () => route().params.days ?? "30";
 
@@ -72,8 +21,24 @@ export const PeriodChoice = () => (
   />
 );
 
-export function TrafficView({ traffic, providers }: { traffic: Traffic; providers: readonly { name: string }[] }) {
+export const RowHeading = ({ scope, name }: { scope: "source" | "provider"; name: string }) => (
+  <Heading
+    title={
+      <>
+        <small>{t(scope)}</small> <bdi>{name}</bdi>
+      </>
+    }
+  >
+    <a class="link" href={link("calls", { [scope]: name })}>
+      {t("itsCalls")}
+    </a>
+    <PeriodChoice />
+  </Heading>
+);
+
+export function TrafficView({ traffic }: { traffic: Wire<Traffic> }) {
   const { days, daily, totals } = traffic;
+  const providers = traffic.providers.map(({ row }) => row);
   const [asTable, setAsTable] = useState(false);
   if (daily.length === 0) {
     return (
@@ -95,7 +60,7 @@ export function TrafficView({ traffic, providers }: { traffic: Traffic; provider
         {MEASURES.map((measure) => (
           <section key={measure.word} aria-label={t(measure.word)}>
             <h2>{t(measure.word)}</h2>
-            <strong>{show(measure, totals)}</strong>
+            <strong>{measure.show(totals)}</strong>
             <small>{totals ? measure.note(totals) : t("noCalls")}</small>
             <Chart
               {...measure}
@@ -129,7 +94,7 @@ export function TrafficView({ traffic, providers }: { traffic: Traffic; provider
           columns={[
             { title: t("date"), kind: "lead", cell: ({ day = "" }) => calendarDay(day) },
             { title: t("provider"), kind: "wide", cell: ({ provider }) => provider },
-            ...measureColumns<ReportRow>((row) => row),
+            ...attemptColumns<ReportRow>((row) => row),
           ]}
         />
       )}

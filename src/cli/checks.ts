@@ -1,5 +1,7 @@
 // What `doctor` checks.
+
 import { type Admin, type ProviderRow, type SourceRow, schemaState, type VerifierOptions } from "../index.js";
+import { countersOf, hasStranded, roomOf } from "./commands/usage.js";
 import {
   describeDatabase,
   type Globals,
@@ -70,9 +72,10 @@ async function checkRows(
   if (cutOff.length > 0) fail(`Open, but with no open provider: ${names(cutOff)}`);
   const usage = await admin.usage.all();
   for (const [kind, rows] of Object.entries(usage)) {
-    const full = rows.filter(({ name: _name, ...periods }) =>
-      Object.values(periods).some(({ used, limit }) => limit !== null && used >= limit),
-    );
+    const leaking = rows.filter(hasStranded);
+    if (leaking.length > 0)
+      warn(`These ${kind} have stranded units, which "verimux usage release" frees: ${names(leaking)}`);
+    const full = rows.filter((row) => countersOf(row).some((counter) => roomOf(counter) === 0));
     if (full.length > 0) warn(`These ${kind} are at a limit: ${names(full)}`);
   }
 }

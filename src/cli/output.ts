@@ -32,6 +32,9 @@ export function caveatOf({ ambiguous, disputed }: VerifyResult): string | undefi
   return ambiguous && "Ambiguous: the vendor has one code for a mismatch and for no record.";
 }
 
+/** Rounded down, so that 100% is shown only for the whole. */
+export const shareOf = (part: number, whole: number) => percent(Math.floor((part / whole) * 1000) / 1000);
+
 export const percent = (fraction: number) => `${Number((fraction * 100).toFixed(1))}%`;
 
 /** In a terminal's columns, of which a Chinese character takes two and an accent none. */

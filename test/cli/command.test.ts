@@ -1,13 +1,15 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { parse } from "csv-parse/sync";
+import { ProviderError } from "verimux";
 import { describe, expect, test } from "vitest";
 import { DATABASES, freshDatabase } from "../support/databases.js";
 import { eventually, openVerifier, PERSON, stub } from "../support/verifier.js";
-import { calling, operated, workplace } from "./support.js";
+import { calling, finished, operated, PACKAGE, workplace } from "./support.js";
 
 describe("setting up", () => {
   test("help loads neither the library nor a file reader, and wrong usage exits with 2", async () => {
@@ -183,6 +185,55 @@ describe("watching", () => {
     await verifier.verify({ source: "shop", ...PERSON });
     await verifier.close();
     expect((await run("calls", "agreement", "--csv")).out).toContain("\nA,B,id_2,0,1,0%\n");
+  });
+
+  test("status and explain show what another process has learnt, and the exit code says how bad it is", async () => {
+    const { run, admin, database } = await operated();
+    await admin.sources.set("shop", { weights: "A:1,B:1", strategy: "round-robin" });
+    expect(await run("status")).toMatchObject({ code: 0, out: expect.stringMatching(/^ok\n/) });
+    const A = { call: () => Promise.reject(new ProviderError("out_of_credit")) };
+    const verifier = await openVerifier(database, { providers: { A, B: stub() } });
+    await eventually(async () => {
+      await verifier.verify({ source: "shop", ...PERSON });
+      expect((await admin.status()).state).toBe("degraded");
+    }, 20_000);
+    const { code, out } = await run("status");
+    expect([code, out]).toEqual([6, expect.stringMatching(/shop +degraded +out_of_credit +A .*\nA +id_2 +parked/s)]);
+    expect((await run("explain", "shop")).out).toMatch(/A +primary +1 +0% +parked/);
+    await admin.providers.set("B", { open: false });
+    expect(await run("status", "--json")).toMatchObject({ code: 7, json: { state: "down" } });
+  });
+
+  test("units that a killed process held are shown, and released once they are stranded", async () => {
+    const { run, write, path, admin, database } = await operated();
+    await admin.sources.set("shop", { weights: "A:1", dailyLimit: 100_000 });
+    write(
+      "crash.mjs",
+      `import { createVerifier } from "${PACKAGE}";
+      const providers = { A: { call: async () => ({ outcome: "match" }) } };
+      const verifier = await createVerifier({ database: "${database.url}", providers });
+      do await verifier.verify(${JSON.stringify({ source: "shop", ...PERSON })});
+      while ((await verifier.usage.source("shop")).day.held === 0);
+      process.kill(process.pid, "SIGKILL");`,
+    );
+    await finished(spawn(process.execPath, [path("crash.mjs")]));
+    const { held } = (await admin.usage.source("shop")).day;
+    expect(held).toBeGreaterThan(0);
+    expect((await run("usage")).out).toMatch(/of 100,000 \(0%\), [\d,]+ held/);
+    await database.sql("UPDATE verimux_holder SET seen_at = seen_at - 600000");
+    expect((await run("doctor")).out).toMatch(/warn +rows +These sources have stranded units/);
+    expect((await run("usage", "release", "source", "shop", "--json")).json).toMatchObject({ released: held });
+    expect((await admin.usage.source("shop")).day).toMatchObject({ held: 0, stranded: 0 });
+  });
+
+  test("usage shows budgets and offers", async () => {
+    const { run, admin } = await calling({ monthlyBudget: "10" });
+    await admin.offers.set("A", "id_2", { unitPrice: "0.07", totalLimit: 4 });
+    await run("verify", "--source", "shop", "--name", PERSON.name, "--id-number", PERSON.idNumber);
+    expect((await run("usage")).out).toMatch(/shop .* 0.07 of 10 \(0.7%\).*A:id_2 .* 1 of 4 \(25%\)/s);
+    await run("usage", "adjust", "offer", "A:id_2", "--delta", "3");
+    expect((await run("usage", "--provider", "A", "--product", "id_2")).out).toContain("4 of 4 (full)");
+    expect((await run("offers", "get", "A", "id_2")).out).toMatch(/unit_price +0.07.*4 of 4/s);
   });
 
   test("doctor warns of a budget with no price", async () => {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { AgreementOptions, CallListOptions, CallReportRow } from "../../index.js";
 import { configuredSecret, type Globals, withAdmin } from "../context.js";
 import { action, addCommand, dimensionsOf, whole, withRowFilters } from "../options.js";
-import { percent, present, type Shown, sayTableOrCsv } from "../output.js";
+import { present, type Shown, sayTableOrCsv, shareOf } from "../output.js";
 import { checkNames } from "../rows/table.js";
 import { columnOf, note } from "../text.js";
 
@@ -94,11 +94,9 @@ function agreement(options: CallFilters): Promise<void> {
     if (rows.length === 0) await checkNames(admin, options);
     await present(options, rows, () => {
       const fields = ["provider", "other", "product", "same", "different"] as const;
-      // Rounded down, so that 100% means that they never differed.
-      const share = (same: number, all: number) => percent(Math.floor((same / all) * 1000) / 1000);
       const cells = rows.map((row) => [
         ...fields.map((field) => row[field]),
-        share(row.same, row.same + row.different),
+        shareOf(row.same, row.same + row.different),
       ]);
       const empty = "No answers were compared on those days. A source's shadow or second_opinion does that.";
       return sayTableOrCsv(options, [...fields, "agreement"], cells, empty);

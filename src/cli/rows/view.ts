@@ -1,6 +1,6 @@
 import type { RowScope } from "../../fields/index.js";
 import { ROW_FIELDS } from "../../fields/index.js";
-import { sayUsage } from "../commands/usage.js";
+import { sayUsage, usageOf } from "../commands/usage.js";
 import { withAdmin } from "../context.js";
 import { BOM, toCsv } from "../files/csv.js";
 import { present, sayTable } from "../output.js";
@@ -30,13 +30,13 @@ export function showRow(options: RowOptions, name: string): Promise<void> {
   const { scope } = options;
   return withAdmin(options, async (admin) => {
     const row = await existingRow(admin, scope, name);
-    const usage = scope === "offer" ? undefined : await admin.usage[scope](name);
+    const usage = await usageOf(admin, scope, name);
     present(options, row, () => {
       const fields = [...keysOf(scope), ...namesOf(scope), "createdAt", "updatedAt", "version"];
       const cells = fields.map((field) => [columnOf(field), valuesOf(row)[field]]);
       sayTable([], cells);
       say("");
-      if (usage && scope !== "offer") sayUsage(scope, [{ name, ...usage }]);
+      sayUsage(scope, [{ name, ...usage }]);
       noteIssues(options, [row]);
     });
   });

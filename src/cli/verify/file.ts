@@ -3,6 +3,7 @@ import { dirname, format, parse } from "node:path";
 import { createInterface } from "node:readline/promises";
 import progress from "cli-progress";
 import type { Admin, Verifier } from "../../index.js";
+import { roomOf } from "../commands/usage.js";
 import { withVerifier } from "../context.js";
 import { describeIssue, EXIT, Mistake } from "../failure.js";
 import type { FileOptions } from "../files/formats.js";
@@ -58,10 +59,10 @@ async function announce(admin: Admin, source: string, people: PeopleTable, found
     ...lines,
     "Failing over, second opinions and shadows can add some.",
   );
-  const { day, month } = await admin.usage.source(source);
-  const room = Math.min(
-    ...[day, month].map(({ used, limit }) => (limit === null ? Infinity : Math.max(0, limit - used))),
-  );
+  const { day, month, budget } = await admin.usage.source(source);
+  if (budget && roomOf(budget) < Number(cost))
+    note("The source's budget has less left than that, so the run may stop early.");
+  const room = Math.min(roomOf(day), roomOf(month));
   if (room < toCheck) note(`The source has room for only ${number(room)} now, so the run will stop there.`);
 }
 

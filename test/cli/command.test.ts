@@ -53,7 +53,7 @@ describe("setting up", () => {
     expect(await run("usage")).toMatchObject({ code: 1, err: expect.stringContaining("verimux migrate") });
     const { version, latest } = (await run("migrate", "--json")).json;
     expect(version).toBe(latest);
-    expect((await run("usage", "--json")).json).toEqual({ sources: [], providers: [] });
+    expect((await run("usage", "--json")).json).toEqual({ sources: [], providers: [], offers: [] });
   });
 
   test("doctor fails on an invalid row, a source with no provider and a missing adapter", async () => {

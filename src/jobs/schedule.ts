@@ -30,12 +30,12 @@ export function every(everyMs: number): Schedule {
 
 const UNITS = { day: DAY_MS, hour: 3_600_000, minute: 60_000, second: 1000 };
 
-/** A stored schedule as people say it. The stored text stays as 0.1.0 wrote it, since owners compare it. */
-export function describeSchedule(text: string): { schedule: string; everyMs: number | null } {
+/** A stored schedule as people say it. The stored text itself never changes its form, since owners compare it. */
+export function describeSchedule(text: string): { description: string; everyMs: number | null } {
   const everyMs = Number(/^every (\d+) ms$/.exec(text)?.[1]) || null;
   const [unit, ms] = Object.entries(UNITS).find(([, ms]) => everyMs && everyMs % ms === 0) ?? [];
-  if (!everyMs || !ms) return { schedule: text, everyMs };
-  return { schedule: everyMs === ms ? `every ${unit}` : `every ${everyMs / ms} ${unit}s`, everyMs };
+  if (!everyMs || !ms) return { description: text, everyMs };
+  return { description: everyMs === ms ? `every ${unit}` : `every ${everyMs / ms} ${unit}s`, everyMs };
 }
 
 const refuse = (field: string, message: string) => invalid("INVALID_CONFIG", "job schedule", [{ field, message }]);

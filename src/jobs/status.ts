@@ -19,6 +19,7 @@ async function readStatus(session: Session): Promise<JobsStatus> {
     const node = live.get(owner);
     const job: JobStatus = {
       name,
+      schedule,
       ...describeSchedule(schedule),
       owner: node?.id ?? null,
       running: running && node !== undefined,

@@ -30,8 +30,10 @@ export interface NodeStatus {
 /** A job as the database has it, whichever process runs it. */
 export interface JobStatus {
   name: string;
-  /** Such as `every hour`, `every 90 seconds` or `0 3 * * * (Asia/Shanghai)`. */
+  /** Such as `every 3600000 ms` or `0 3 * * * (Asia/Shanghai)`. */
   schedule: string;
+  /** The same as people say it, such as `every hour`. */
+  description: string;
   /** The interval; null for a cron schedule. */
   everyMs: number | null;
   /** A node's id; null while no live node has the job. */

@@ -158,8 +158,8 @@ describe("schedules", () => {
     [5_400_000, "every 90 minutes"],
     [604_800_000, "every 7 days"],
     [1500, "every 1500 ms"],
-  ])("of %i ms read as %s", (everyMs, schedule) => {
-    expect(describeSchedule(every(everyMs).text)).toEqual({ schedule, everyMs });
+  ])("of %i ms read as %s", (everyMs, description) => {
+    expect(describeSchedule(every(everyMs).text)).toEqual({ description, everyMs });
   });
 
   it("that change take effect at once", async () => {
@@ -169,7 +169,7 @@ describe("schedules", () => {
       await new Promise((ran) => verifier.jobs.define("job", schedule, ran));
       expect(await jobOf(verifier, "job")).toMatchObject({
         ...schedule,
-        schedule: schedule === OFTEN ? "every 50 ms" : "every day",
+        schedule: schedule === OFTEN ? "every 50 ms" : "every 86400000 ms",
       });
       await verifier.close();
     }

@@ -85,6 +85,7 @@ export class AnswerCache {
   async #lookUp(call: Call, entry: CallEntry): Promise<Answer | undefined> {
     const { entries, now } = this.#context;
     const { deadline, source } = call;
+    if (entries.isStalled(TIMEOUT_MS)) return undefined;
     const keepMs = Number(source.fields.cacheSeconds) * 1000;
     const isReady = ({ encrypted, storedAt, expiresAt }: CacheRow) =>
       encrypted !== null && now() < Math.min(expiresAt, storedAt + keepMs);

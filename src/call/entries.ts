@@ -53,11 +53,17 @@ export class CallEntries {
   readonly #failures: FailureLog;
   readonly #batcher: Batcher;
   #pending: PendingUpdate[] = [];
+  #writingSince = Number.POSITIVE_INFINITY;
 
   constructor(database: Database, logger: Logger) {
     this.#database = database;
     this.#failures = new FailureLog(logger, "reach the cache");
     this.#batcher = new Batcher(() => this.#write(), this.#failures);
+  }
+
+  /** Whether the database is failing, or has kept the batch under way waiting for this long. */
+  isStalled(ms: number): boolean {
+    return this.#failures.failing || performance.now() - this.#writingSince > ms;
   }
 
   /** Gives the row once it is ready, or takes its lease because nobody else is fetching it. */
@@ -118,6 +124,7 @@ export class CallEntries {
     const batch = this.#pending;
     this.#pending = [];
     if (batch.length === 0) return;
+    this.#writingSince = performance.now();
     try {
       const ids = [...new Set(batch.map(({ id }) => id))];
       const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
@@ -132,6 +139,8 @@ export class CallEntries {
       for (const { done } of batch) done?.(undefined);
       this.#pending = [...batch.filter(({ done }) => !done).slice(-MAX_KEPT), ...this.#pending];
       throw error;
+    } finally {
+      this.#writingSince = Number.POSITIVE_INFINITY;
     }
   }
 

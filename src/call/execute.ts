@@ -75,6 +75,10 @@ export class Executor {
     // A process that was paused may have missed the source's creation.
     if (!config.rows.source.has(request.source as string)) await config.catchUp(performance.now());
     const call = this.#admit(request, options);
+    if (!(call instanceof Call)) {
+      await (flush?.() ?? yieldIfDue(performance.now()));
+      throw call.error;
+    }
     let answer: Answer | undefined;
     let error: unknown;
     this.#underWay++;
@@ -122,8 +126,8 @@ export class Executor {
     await this.#context.shadows.drain();
   }
 
-  /** Throws if the call cannot begin. */
-  #admit(request: CallRequest, options: CallOptions | undefined): Call {
+  /** Gives the call, or why it cannot begin. */
+  #admit(request: CallRequest, options: CallOptions | undefined): Call | { error: unknown } {
     const { config, settings, reporter } = this.#context;
     const source = this.#onIdle ? undefined : config.rows.source.get(request.source as string);
     let callSettings: CallSettings = settings;
@@ -138,7 +142,7 @@ export class Executor {
         throw new VerimuxError("OVERLOADED", `${settings.maxCalls} calls are under way already.`);
     } catch (error) {
       reporter.callRefused(source && new Call(source, request, callSettings, this.#context), error);
-      throw error;
+      return { error };
     }
     const call = new Call(source, request, callSettings, this.#context);
     reporter.callStarted(call);

@@ -151,11 +151,6 @@ export class FleetHealth {
     };
   }
 
-  /** @deprecated `standings` */
-  refresh(): Promise<void> {
-    return this.#refresh();
-  }
-
   async start(): Promise<void> {
     await this.#refresh();
     await this.#storeAlerts?.reached(false, performance.now());

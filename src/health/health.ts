@@ -63,7 +63,7 @@ export class Health {
       tracker.catchUp(now);
       isBusy ||= tracker.inFlight > 0;
       if (!suspect || this.#toldOfPeersAt >= suspect.since) continue;
-      if (tracker.key.provider === suspect.provider || tracker.promptAt < suspect.since) continue;
+      if (tracker.key.provider === suspect.provider || tracker.wellAt < suspect.since) continue;
       this.#toldOfPeersAt = now;
       this.#process.listener.onNews("evidence");
     }

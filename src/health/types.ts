@@ -44,14 +44,10 @@ export interface ProviderHealth {
   standing(now: number): Standing;
   /** Call at once after a pick. While ramping up it may turn the call away, but never a last resort. */
   admit(now: number, lastResort: boolean): TrackedAttempt | undefined;
-  /** @deprecated `admit` */
-  claim(now: number, lastResort: boolean): TrackedAttempt | undefined;
   /** Its row was edited: un-park it. */
   free(): void;
   /** Recent typical latency. */
   readonly latencyMs: number | undefined;
-  /** An attempt that takes longer is unusually late. */
-  readonly lateMs: number | undefined;
   /** What is left of its rest; 0 if it is not resting. */
   restMs(now: number): number;
   report(now: number): HealthReport;

@@ -26,6 +26,8 @@ const sickness = z.object({
   ...trouble,
   reason: z.enum(SICKNESS_REASONS),
   recovering: z.boolean(),
+  /** When the latest ramp began, its good answers here, and its latest failure here. */
+  ramp: z.object({ startedAt: time, answers: count, failedAt: time }),
   /** It stopped altogether, and has given no good answer to anything sent since. */
   stopped: z.boolean(),
   /** Probes in a row that were answered, but late. */

@@ -180,3 +180,48 @@ describe.each(["out_of_credit", "unauthorized"])("a provider that says %s", (rea
     expect(changes).toEqual([parked, recovered]);
   });
 });
+
+describe("keys that have worked", () => {
+  test("are tried again 1 s after one refusal", () => {
+    const { a, attempt } = setUp();
+    attempt("ok", 0);
+    attempt("unauthorized", 100);
+    expect([a.standing(1109), a.standing(1110)]).toEqual(["parked", "healthy"]);
+    attempt("ok", 1110);
+    expect(a.report(1120).state).toBe("healthy");
+  });
+
+  test("get ever fewer calls while they are refused", () => {
+    const { a, attempt } = setUp();
+    attempt("ok", 0);
+    const sentAt = [];
+    for (let now = 1000; now < 120_000; now += 500) {
+      if (a.standing(now) === "healthy") attempt("unauthorized", sentAt[sentAt.push(now) - 1]);
+    }
+    expect(sentAt).toEqual([1000, 2500, 7500, 27_500, 58_000, 88_500, 119_000]);
+  });
+
+  test("raise no flood of events at a firewall that refuses now and then", () => {
+    const { a, attempt, changes } = setUp();
+    for (let now = 0; now < 600_000; now += 100) {
+      if (a.standing(now) === "healthy") attempt(now % 5000 === 1000 ? "unauthorized" : "ok", now);
+    }
+    expect(changes.length).toBeLessThanOrEqual(6);
+  });
+});
+
+describe("a cancelled attempt", () => {
+  test.each([
+    ["has answered in 10 ms", 20, 1500, "sick"],
+    ["has answered in 10 ms", 20, 40, "healthy"],
+    ["has answered twice", 2, 400, "sick"],
+    ["has never answered", 0, 2000, "sick"],
+    ["has never answered", 0, 800, "healthy"],
+  ])("at a provider that %s (%d answers), after %d ms, leaves it %s", (_, answers, afterMs, state) => {
+    const { a, attempt, send } = setUp();
+    let now = 0;
+    for (; now < answers * 20; now += 20) attempt("ok", now);
+    for (let made = 0; made < 5; made++, now += afterMs) send(now).end("cancelled", now + afterMs);
+    expect(a.report(now).state).toBe(state);
+  });
+});

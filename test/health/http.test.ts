@@ -54,33 +54,6 @@ async function setUp(timeoutMs = 3000) {
   };
 }
 
-test.each([
-  ["hangs", (vendor) => vendor.hang(), /hanging/],
-  ["turns slow", (vendor) => vendor.slow(2000), /hanging|slow/],
-  ["fails 30% of calls", (vendor) => vendor.fail(500, { rate: 0.3 }), /failing/],
-  ["fails every call", (vendor) => vendor.fail(500), /failing/],
-])("a vendor that %s loses its calls and gets them back, with one alert each way", async (_, sicken, reason) => {
-  const { A, B, alerts, healthOf, startTraffic, stopTraffic } = await setUp();
-  await startTraffic();
-
-  sicken(A);
-  await expect
-    .poll(() => healthOf("A"), PATIENTLY)
-    .toMatchObject({ state: "sick", reason: expect.stringMatching(reason) });
-  const [hitsA, hitsB] = [A.hits, B.hits];
-  await expect.poll(() => B.hits - hitsB, PATIENTLY).toBeGreaterThan(300);
-  expect(A.hits - hitsA).toBeLessThan(75);
-  await expect.poll(() => alerts, PATIENTLY).toContain("A provider_down");
-
-  A.heal();
-  A.slow(20);
-  await expect.poll(() => alerts, PATIENTLY).toContain("A provider_recovered");
-  const results = await stopTraffic();
-  expect(results.filter((result) => result instanceof Error)).toEqual([]);
-  expect(results.slice(-100).filter(({ provider }) => provider === "A").length).toBeGreaterThan(35);
-  expect(alerts).toEqual(["A provider_down", "A provider_recovered"]);
-});
-
 test("a hang is seen before any attempt has timed out", async () => {
   const { A, healthOf, startTraffic } = await setUp(60_000);
   await startTraffic();

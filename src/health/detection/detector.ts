@@ -64,7 +64,7 @@ export class Detector {
     this.#peer = new PeerSample(provider, this.latency);
   }
 
-  get lateMs(): number {
+  get #lateMs(): number {
     const { isSettled, lateMs, usualMs = 0 } = this.latency;
     return isSettled ? lateMs : Math.max(this.fleetLateMs, lateMsOf(usualMs));
   }
@@ -89,7 +89,7 @@ export class Detector {
   sweep(now: number): void {
     const awake = this.clock.read(now);
     for (let attempt = this.#oldest; attempt; attempt = this.#oldest) {
-      if (attempt.result === undefined && awake - attempt.sentAwake <= this.lateMs) return;
+      if (attempt.result === undefined && awake - attempt.sentAwake <= this.#lateMs) return;
       this.#oldest = attempt.next;
       attempt.next = undefined;
       if (!this.#oldest) this.#newest = undefined;
@@ -169,7 +169,7 @@ export class Detector {
   /** For an attempt that has ended. True if it was late, whether or not that had been counted already. */
   #countIfLate(attempt: WatchedAttempt, now: number): boolean {
     if (attempt.overdue) return true;
-    if (attempt.durationMs <= this.lateMs) return false;
+    if (attempt.durationMs <= this.#lateMs) return false;
     if (!this.#isExcused(attempt, now)) this.#late(attempt, now);
     return true;
   }

@@ -21,11 +21,15 @@ export const newVersion = () => randomBytes(9).toString("base64url");
 
 const shift = (at: number, byMs: number) => (at <= NEVER ? NEVER : Math.round(at + byMs));
 
-/** For `JSON.stringify` and `JSON.parse`: moves every time to another clock. */
-const shifting = (byMs: number) => (key: string, value: unknown) => {
-  if (!key.endsWith("At")) return value;
-  return Array.isArray(value) ? value.map((at) => shift(at, byMs)) : shift(Number(value), byMs);
-};
+/** A copy with every time on another clock. */
+function shiftTimes<T>(value: T, byMs: number, isTime = false): T {
+  if (typeof value === "number" && isTime) return shift(value, byMs) as T;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => shiftTimes(item, byMs, isTime)) as T;
+  const copy = { ...value };
+  for (const key in copy) copy[key] = shiftTimes(copy[key], byMs, key.endsWith("At"));
+  return copy;
+}
 
 const shiftSources = (sources: readonly SourceView[], byMs: number) =>
   sources.map(([name, ok, failed, code, sinceAt, lastAt]): SourceView => {
@@ -33,9 +37,9 @@ const shiftSources = (sources: readonly SourceView[], byMs: number) =>
   });
 
 /** A row that this version cannot read tells it nothing. */
-function parse<T>(schema: z.ZodType<T[]>, body: string, reviver?: ReturnType<typeof shifting>): T[] {
+function parse<T>(schema: z.ZodType<T[]>, body: string): T[] {
   try {
-    return schema.parse(JSON.parse(body, reviver));
+    return schema.parse(JSON.parse(body));
   } catch {
     return [];
   }
@@ -87,7 +91,7 @@ export class Exchange {
   async write(providers: readonly ProviderView[], sources: readonly SourceView[] | undefined, wakes: boolean) {
     if (this.#offsetMs === undefined) await this.read();
     const offsetMs = this.#offsetMs ?? 0;
-    const rows = [{ id: this.id, version: newVersion(), body: JSON.stringify(providers, shifting(offsetMs)) }];
+    const rows = [{ id: this.id, version: newVersion(), body: JSON.stringify(shiftTimes(providers, offsetMs)) }];
     if (sources) {
       rows.push({
         id: this.id + SOURCES,
@@ -107,7 +111,7 @@ export class Exchange {
     if (id.startsWith(this.id)) return;
     if (id === OUTAGES_ROW) this.outages = parseOutages(body);
     else if (id.endsWith(SOURCES)) this.sources.set(id, shiftSources(parse(sourcesRow, body), -offsetMs));
-    else this.providers.set(id, parse(providersRow, body, shifting(-offsetMs)));
+    else this.providers.set(id, shiftTimes(parse(providersRow, body), -offsetMs));
   }
 
   #forget(before: number): void {

@@ -17,12 +17,14 @@ const UNTRIED_LATE_MS = 1000;
 export type Followed<T extends SicknessView | SuspensionView> = FleetVerdict<T> & { turnMs: number };
 
 /** All that one process takes from the others about one provider and product. */
-export interface FleetOpinion extends PooledEvidence {
+export interface FleetOpinion extends Pick<PooledEvidence, "proof" | "lateSince"> {
   sickness: Followed<SicknessView> | undefined;
   suspension: Followed<SuspensionView> | undefined;
   /** Probes that were answered late in other processes, and when the first was. */
   slow: { probes: number; sinceAt: number };
   relearntAt: number;
+  /** The latest ramp of other processes: its start, its good answers, and when each of them last failed in one. */
+  ramp: { startedAt: number; answers: number; failedAt: number[] };
   lateMs: number;
   answers: FleetAnswers;
 }
@@ -53,10 +55,14 @@ export function opinionFor(
     verdict: FleetVerdict<T> | undefined,
     kind: "sickness" | "suspension",
   ) => (verdict && !verdict.contradicted ? { ...verdict, turnMs: turnMsOf(own, views, kind, now) } : undefined);
-  const slow = others.flatMap(({ sickness }) => (sickness?.agreed && sickness.slowProbes > 0 ? sickness : []));
-  const evidence = poolEvidence(own, views, all, quorumOf(views, now), now);
+  const sharing = others.map(({ sickness }) => sickness).filter((view): view is SicknessView => view?.agreed === true);
+  const slow = sharing.filter(({ slowProbes }) => slowProbes > 0);
+  const ramps = sharing.filter(({ recovering }) => recovering).map(({ ramp }) => ramp);
+  const usual = usualAnswers(others);
+  const { proof, lateSince, suspectUntil } = poolEvidence(own, views, all, quorumOf(views, now), now);
   return {
-    ...evidence,
+    proof,
+    lateSince,
     sickness: followed(sicknessVerdict(views, now), "sickness"),
     suspension: followed(suspensionVerdict(views, now), "suspension"),
     slow: {
@@ -64,11 +70,17 @@ export function opinionFor(
       sinceAt: Math.min(now, ...slow.map(({ slowSinceAt }) => slowSinceAt)),
     },
     relearntAt: latest(others, ({ relearntAt }) => relearntAt),
+    ramp: {
+      startedAt: latest(ramps, ({ startedAt }) => startedAt),
+      answers: sum(ramps, ({ answers }) => answers),
+      failedAt: sharing.map(({ ramp }) => ramp.failedAt),
+    },
     lateMs: lateMsFrom(views, others, now),
     answers: {
-      ...usualAnswers(others),
-      suspectUntil: evidence.suspectUntil,
-      sources: others.flatMap(({ answers }) => answers?.sources ?? []),
+      answers: usual.answers,
+      negatives: usual.negatives,
+      suspectUntil,
+      sources: others.filter(({ answers }) => answers?.sources.length).flatMap(({ answers }) => answers?.sources ?? []),
     },
   };
 }

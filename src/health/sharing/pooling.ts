@@ -11,9 +11,11 @@ const SILENT_MS = 5000;
 const REACH_MS = 60_000;
 const REACH = 64;
 /** A suspicion lasts this long after the latest event that raised it. */
-export const SUSPICION_MS = 3000;
+const SUSPICION_MS = 3000;
+/** Older lateness proves nothing, because that of other providers at the time has been forgotten. */
+const LATE_PROOF_MS = 8000;
 /** With no other provider to compare with, lateness takes this many times the evidence. */
-const UNCOMPARED_FACTOR = 4;
+const UNCOMPARED_FACTOR = 3;
 /** A run of equal answers is told of when it is e^18 times less likely than the usual share makes it. */
 const RUN_PROVEN = 18;
 
@@ -22,7 +24,7 @@ export const sum = <T>(items: readonly T[], value: (item: T) => number) =>
 export const latest = <T>(items: readonly T[], time: (item: T) => number) =>
   items.reduce((last, item) => Math.max(last, time(item)), NEVER);
 
-type DatedSample = Sample & { viewAt: number };
+type DatedSample = readonly [sample: Sample, viewAt: number];
 
 /** The stretch of events, up to the latest bad one, that speaks most for sickness. */
 interface Stretch {
@@ -32,42 +34,47 @@ interface Stretch {
   processes: number;
 }
 
-function perMs({ allAt, viewAt }: DatedSample, now: number): number {
+function perMs([{ allAt }, viewAt]: DatedSample, now: number): number {
   const spanMs = viewAt - (allAt[0] ?? viewAt) + Math.max(0, now - viewAt - SILENT_MS);
   return allAt.length / Math.max(spanMs, allAt.length < SAMPLE_SIZE ? 1000 : 1);
 }
 
 /** Bad events are written at once and good ones later, so a process is credited with good ones at its usual rate. */
 function bestStretch(samples: readonly DatedSample[], odds: Odds, now: number): Stretch {
-  const bad = samples.flatMap(({ badAt }) => badAt.filter((at) => at > now - REACH_MS)).sort((a, b) => b - a);
+  const bad: number[] = [];
+  for (const [{ badAt }] of samples) for (const at of badAt) if (at > now - REACH_MS) bad.push(at);
+  bad.sort((a, b) => b - a);
   const [lastAt = NEVER] = bad;
-  const known = bad.length < 2 ? [] : samples.flatMap(({ allAt }) => allAt.filter((at) => at <= lastAt));
   const rate = sum(samples, (sample) => perMs(sample, now));
+  const scoreOf = (length: number, events: number) => length * odds.bad + (events - length) * odds.good;
   let best = { score: 0, length: 0 };
   for (let length = 2; length <= Math.min(bad.length, REACH); length++) {
     const firstAt = bad[length - 1] as number;
     const expected = 1 + rate * (lastAt - firstAt);
-    if (length * odds.bad + (expected - length) * odds.good < -PROOF) break;
-    const events = Math.max(
-      expected,
-      sum(known, (at) => Number(at >= firstAt)),
-    );
-    const score = length * odds.bad + (events - length) * odds.good;
+    if (scoreOf(length, expected) < -PROOF) break;
+    if (scoreOf(length, expected) <= best.score) continue;
+    const known = sum(samples, ([{ allAt }]) => sum(allAt, (at) => Number(at >= firstAt && at <= lastAt)));
+    const score = scoreOf(length, Math.max(expected, known));
     if (score > best.score) best = { score, length };
   }
   const badAt = bad.slice(0, best.length).reverse();
   const [firstAt = now] = badAt;
-  return { score: best.score, badAt, processes: sum(samples, (one) => Number((one.badAt.at(-1) ?? NEVER) >= firstAt)) };
+  const processes = sum(samples, ([sample]) => Number((sample.badAt.at(-1) ?? NEVER) >= firstAt));
+  return { score: best.score, badAt, processes };
 }
 
 function attemptStretch(views: readonly ProviderView[], kind: "failed" | "late", rates: BadRates, now: number) {
-  const samples = views.filter(isWatching).map((view) => ({ ...view[kind], viewAt: view.viewAt }));
-  const ownRate = sum(samples, ({ earlierBad }) => earlierBad) / (1 + sum(samples, ({ earlier }) => earlier));
+  const samples = views.filter(isWatching).map((view): DatedSample => [view[kind], view.viewAt]);
+  const ownRate = sum(samples, ([{ earlierBad }]) => earlierBad) / (1 + sum(samples, ([{ earlier }]) => earlier));
   return bestStretch(samples, oddsOf(rates, ownRate), now);
 }
 
 /** A process that has found the provider sick sends it only probes, which are no sample of its calls. */
 const isWatching = ({ sickness }: ProviderView) => !sickness || sickness.recovering;
+
+/** Those of the processes that have had answers to identity checks. */
+const answering = (views: readonly ProviderView[]) =>
+  views.filter((view): view is ProviderView & { answers: AnswersView } => view.answers !== undefined);
 
 /** Whether another provider kept its usual pace while this one was late, and whether any was late too. */
 function comparePeers(provider: string, all: Iterable<readonly ProviderView[]>, since: number) {
@@ -75,7 +82,9 @@ function comparePeers(provider: string, all: Iterable<readonly ProviderView[]>, 
   for (const views of all) {
     if (views[0]?.provider === provider) continue;
     const late = sum(views, (view) => view.late.badAt.filter((at) => at >= since).length);
-    if (sum(views, ({ promptAt }) => Number(promptAt >= since)) >= 2 + 2 * late) return "alone";
+    // On a busy host few answers are prompt, so twice as many that are merely in time will do.
+    const pace = sum(views, ({ promptAt, wellAt }) => (promptAt >= since ? 1 : Number(wellAt >= since) / 2));
+    if (pace >= 2 + 2 * late) return "alone";
     common ||= late > 0 || views.some(({ sickness }) => sickness && sickness.reason !== "failing");
   }
   return common ? "common" : "unseen";
@@ -92,7 +101,7 @@ export interface PooledProof {
 
 export interface PooledEvidence {
   proof: PooledProof | undefined;
-  /** While it may be late: since when. Other providers' prompt answers after that are worth telling at once. */
+  /** While it may be late: since when. Other providers' good answers after that are worth telling at once. */
   lateSince: number | undefined;
   /** Its negative answers are to be checked until then. */
   suspectUntil: number;
@@ -100,7 +109,7 @@ export interface PooledEvidence {
 
 /** The answers before each process's present run of negative ones, and how many of them were negative. */
 export function usualAnswers(views: readonly ProviderView[]): { answers: number; negatives: number } {
-  const all = views.flatMap(({ answers }) => answers ?? []);
+  const all = answering(views).map(({ answers }) => answers);
   return {
     answers: sum(all, ({ negatives, run }) => negatives.earlier + (run.negative ? 0 : run.length)),
     negatives: sum(all, ({ negatives }) => negatives.earlierBad),
@@ -125,9 +134,10 @@ export function poolEvidence(
   };
 
   const late = attemptStretch(views, "late", LATE_RATES, now);
-  // The first one or two may be chance, from before a slowdown of all providers.
-  const lateSince = late.badAt[2];
-  if (lateSince !== undefined && late.score >= PROOF) {
+  // The first may be chance, from before a slowdown of all providers.
+  const lateSince = late.badAt[1];
+  const lateAgoMs = now - (late.badAt.at(-1) ?? NEVER);
+  if (lateSince !== undefined && late.score >= PROOF && lateAgoMs < LATE_PROOF_MS) {
     const lateness = comparePeers(own.provider, all, lateSince);
     if (lateness === "alone" || (lateness === "unseen" && late.score >= UNCOMPARED_FACTOR * PROOF))
       prove("hanging", late, own.late);
@@ -136,26 +146,25 @@ export function poolEvidence(
   const failed = attemptStretch(views, "failed", FAILURE_RATES, now);
   if (failed.score >= PROOF) prove(late.score >= PROOF / 2 ? "hanging" : "failing", failed, own.failed);
 
-  const answers = views.flatMap(({ answers, viewAt }) => (answers ? { ...answers, viewAt } : []));
   const usual = usualAnswers(views);
   const odds = negativeOdds(usual.answers, usual.negatives);
-  const samples = answers.map(({ negatives, viewAt }) => ({ ...negatives, viewAt }));
+  const samples = answering(views).map(({ answers, viewAt }): DatedSample => [answers.negatives, viewAt]);
   const jump = odds && bestStretch(samples, odds, now);
   if (jump && jump.score >= JUMP_PROVEN) {
-    const checks = (kind: "contradictedAt" | "confirmedAt") => answers.flatMap((view) => view[kind]);
+    const checks = (kind: "contradictedAt" | "confirmedAt") => answering(views).flatMap(({ answers }) => answers[kind]);
     if (isContradicted(checks("contradictedAt"), checks("confirmedAt"), jump.badAt[0] ?? now))
       prove("wrong_answers", jump, own.answers?.negatives);
   }
 
-  const isFresh = (late.badAt.at(-1) ?? NEVER) > now - SUSPICION_MS;
+  const isFresh = lateAgoMs < SUSPICION_MS && late.score >= PROOF / 3;
   const suspectAt = jump && jump.score >= JUMP_SUSPECTED ? jump.badAt.at(-1) : undefined;
   return { proof, lateSince: isFresh ? lateSince : undefined, suspectUntil: (suspectAt ?? NEVER) + SUSPICION_MS };
 }
 
 /** A run of equal answers, across all processes, that is too long for chance and that no second opinion can explain. */
 export function uncheckedRun(views: readonly ProviderView[], now: number) {
-  const all = views.flatMap(({ answers, viewAt }) => (answers ? { ...answers, viewAt } : []));
-  const negative = all.reduce<(typeof all)[number] | undefined>(
+  const all = answering(views).map(({ answers }) => answers);
+  const negative = all.reduce<AnswersView | undefined>(
     (last, view) => (last && lastAnswerAt(last) >= lastAnswerAt(view) ? last : view),
     undefined,
   )?.run.negative;

@@ -50,7 +50,7 @@ function verdictOn<T extends TroubleView>(
   troubleOf: (view: ProviderView) => T | undefined,
   now: number,
 ): FleetVerdict<T> | undefined {
-  const troubles = views.flatMap((view) => troubleOf(view) ?? []);
+  const troubles = views.map(troubleOf).filter((trouble) => trouble !== undefined);
   const seen = troubles.filter(({ seenAt }) => seenAt > now - EVIDENCE_MS);
   if (seen.length === 0) return undefined;
   const wellAt = (trouble: T) =>

@@ -57,8 +57,10 @@ export class Probes {
 export class Ramp {
   /** Attempts that it has admitted and that have not ended. */
   out = 0;
-  #answers = 0;
+  answers = 0;
   #failures = 0;
+  /** Those of the processes that ramp up together with this one. */
+  #elsewhere = { answers: 0, failures: 0 };
   readonly #endsAt: number;
 
   constructor(now: number, hadStopped: boolean) {
@@ -66,19 +68,28 @@ export class Ramp {
   }
 
   get hasRoom(): boolean {
-    return this.out < RAMP_STEP * (1 + this.#answers);
+    return this.out < RAMP_STEP * (1 + this.answers);
   }
 
   get hasFailed(): boolean {
-    return this.#failures >= RAMP_FAILURES;
+    return this.#failures + this.#elsewhere.failures >= RAMP_FAILURES;
   }
 
   isDone(now: number): boolean {
-    return this.#answers >= RAMP_ANSWERS || (now >= this.#endsAt && this.#failures === 0);
+    return this.answers + this.#elsewhere.answers >= RAMP_ANSWERS || (now >= this.#endsAt && this.isClean);
+  }
+
+  get isClean(): boolean {
+    return this.#failures === 0;
+  }
+
+  /** Each other process counts for one failure at most, so that no single one ends the ramp. */
+  follow(answers: number, failures: number): void {
+    this.#elsewhere = { answers, failures };
   }
 
   count(finding: Finding): void {
-    if (finding === "good") this.#answers++;
+    if (finding === "good") this.answers++;
     if (finding === "failed") this.#failures++;
   }
 }

@@ -11,6 +11,9 @@ import { Probes, Ramp } from "./recovery.js";
 /** A provider that answers every probe late for this long, and at least this often, has a new usual latency. */
 const NEW_NORMAL_MS = 15_000;
 const NEW_NORMAL_PROBES = 8;
+/** Two processes' clocks agree only roughly, so times this close are taken for the same event. */
+const SAME_MS = 100;
+const SPARED_MS = 30_000;
 
 type SicknessProof = Pick<SicknessView, "reason" | "sinceAt" | "seenAt" | "stopped"> & Partial<SicknessView>;
 
@@ -26,6 +29,8 @@ export class Sickness {
   #ramp: Ramp | undefined;
   /** Attempts up to this number say nothing of the present stage. */
   #stageFrom = 0;
+  /** When its probe was last answered in a sickness that only other processes had seen. */
+  #sparedAt = NEVER;
   #slowElsewhere: FleetOpinion["slow"] | undefined;
 
   constructor(
@@ -105,13 +110,16 @@ export class Sickness {
     if (!view || finding === "nothing") return;
     if (this.#ramp) {
       this.#ramp.count(finding);
+      view.ramp = { ...view.ramp, answers: this.#ramp.answers, ...(finding === "failed" && { failedAt: now }) };
+      if (view.agreed) this.process.listener.onNews("evidence");
       if (!this.#ramp.hasFailed) return;
       this.fall({ reason, sinceAt: sentAt, seenAt: sentAt, stopped: false }, now);
       this.episode.down(view.reason, now);
     } else if (finding === "good") {
+      if (view.seenAt === NEVER) this.#sparedAt = now;
       // One process's word was all that there was against it.
       if (view.seenAt === NEVER && !view.agreed) this.#cure(now);
-      else this.#enterStage(view, new Ramp(now, view.stopped));
+      else this.#beginRamp(view, now, now);
     } else if (this.isWrong) {
       if (reason === "wrong_answers") this.#seen(view, sentAt);
     } else if (this.#isSlowForGood(view, finding, now)) {
@@ -128,7 +136,8 @@ export class Sickness {
     const fresh = { provedAt: now, probedAt: NEVER, agreed: false, repeated: false, recovering: false };
     if (!view) this.#probes = new Probes();
     const isNewlyWrong = proof.reason === "wrong_answers" && !this.isWrong;
-    const fallen = view ?? { ...fresh, slowProbes: 0, slowSinceAt: NEVER, ...proof };
+    const ramp = { startedAt: NEVER, answers: 0, failedAt: NEVER };
+    const fallen = view ?? { ...fresh, ramp, slowProbes: 0, slowSinceAt: NEVER, ...proof };
     this.view = Object.assign(fallen, {
       ...proof,
       provedAt: proof.provedAt ?? now,
@@ -156,10 +165,16 @@ export class Sickness {
     }
     if (verdict) this.#join(verdict, goodAt, now);
     else if (this.view) this.#leave(this.view, now);
+    if (opinion && this.view?.agreed) this.#followRamp(this.view, opinion.ramp, now);
   }
 
   get #isSick(): boolean {
     return this.view !== undefined && !this.#ramp;
+  }
+
+  /** Where many processes share a broken route, one that has found its own to work does not follow them again. */
+  #isSpared(now: number): boolean {
+    return now - this.#sparedAt < SPARED_MS;
   }
 
   #join(verdict: NonNullable<FleetOpinion["sickness"]>, goodAt: number, now: number): void {
@@ -169,7 +184,7 @@ export class Sickness {
     if (this.view ? isWrong && agreed && !this.isWrong : !trouble.recovering && provedAt > this.healthySince) {
       const { badAt } = this.detector.latest;
       const concurs = !isWrong && badAt > Math.max(goodAt, now - OWN_WORD_MS);
-      if (!agreed && !concurs && goodAt > now - OWN_WORD_MS) return;
+      if (!concurs && (!agreed || this.#isSpared(now)) && goodAt > now - OWN_WORD_MS) return;
       this.fall({ reason, sinceAt, provedAt, seenAt: concurs ? badAt : NEVER, stopped, agreed }, now);
       // One process may be alone with its trouble, so this one's next call finds out.
       if (!agreed && !concurs) this.#probes.hasten(now);
@@ -180,13 +195,12 @@ export class Sickness {
     if (this.view.seenAt === NEVER && !this.isWrong) this.view.reason = reason;
     this.episode.follow(now);
     this.#probes.turnMs = turnMs;
-    // The clocks of two processes agree only roughly, so the same probe may seem a little later each time.
-    if (probed.probedAt > this.#probes.lastAt + 100) this.#scheduleProbe(probed.probedAt);
+    if (probed.probedAt > this.#probes.lastAt + SAME_MS) this.#scheduleProbe(probed.probedAt);
   }
 
   /** Another process has had a good answer, or the others cannot be heard. */
   #leave(view: SicknessView, now: number): void {
-    if (view.seenAt === NEVER && !this.#ramp) this.#cure(now);
+    if (this.#ramp ? view.agreed && this.#ramp.isClean : view.seenAt === NEVER) this.#cure(now);
     else if (view.agreed) this.#probes.hasten(now);
     view.agreed = false;
     this.#probes.turnMs = undefined;
@@ -208,7 +222,22 @@ export class Sickness {
 
   #acceptLatency(view: SicknessView, now: number): void {
     this.detector.latency.forget();
+    this.#beginRamp(view, now, now);
+  }
+
+  #beginRamp(view: SicknessView, startedAt: number, now: number): void {
+    view.ramp = { ...view.ramp, startedAt, answers: 0 };
     this.#enterStage(view, new Ramp(now, view.stopped));
+  }
+
+  /** All processes ramp up after one's good probe, and count their answers and failures together. */
+  #followRamp(view: SicknessView, { startedAt, answers, failedAt }: FleetOpinion["ramp"], now: number): void {
+    if (!this.#ramp && startedAt > Math.max(view.provedAt, view.ramp.startedAt + SAME_MS))
+      this.#beginRamp(view, startedAt, now);
+    this.#ramp?.follow(answers, failedAt.filter((at) => at > view.ramp.startedAt).length);
+    if (!this.#ramp?.hasFailed || (this.#ramp.isClean && this.#isSpared(now))) return;
+    const seenAt = Math.max(view.seenAt, view.ramp.failedAt);
+    this.fall({ reason: view.reason, sinceAt: now, seenAt, stopped: false }, now);
   }
 
   #enterStage(view: SicknessView, ramp: Ramp | undefined): void {
@@ -216,7 +245,7 @@ export class Sickness {
     view.recovering = this.detector.trusted = ramp !== undefined;
     this.#stageFrom = this.process.attempts;
     this.detector.restart();
-    if (view.seenAt > NEVER || ramp) this.process.listener.onNews("change");
+    if (Math.max(view.seenAt, view.probedAt) > NEVER) this.process.listener.onNews("change");
   }
 
   #cure(now: number): void {

@@ -123,6 +123,9 @@ export class Suspension {
     const keepsLonger = view.reason === "throttled" && !view.probing && view.endsAt > probed.endsAt;
     this.#lastAt = probed.probedAt;
     if (!keepsLonger) Object.assign(view, { endsAt: probed.endsAt, probing: probed.probing });
+    // The few that were refused may have the key of another account, so one whose key has worked soon tries it.
+    if (view.reason === "out_of_credit" && !agreed && view.seenAt === NEVER && this.#hasAnswered)
+      view.endsAt = Math.min(view.endsAt, probed.probedAt + FIRST_KEY_PROBE_MS);
   }
 
   /** Another process has had an answer, or the others cannot be heard. */

@@ -23,14 +23,15 @@ const RECENT_WEIGHT = 0.1;
 /** One product of one provider: healthy, sick or recovering, with a rest or parking laid over any of them. */
 export class Tracker implements ProviderHealth, AttemptWatcher {
   latencyMs: number | undefined;
+  /** When a call last considered it, and when the latest attempt was sent that went well while it was healthy. */
   wantedAt = NEVER;
+  wellAt = NEVER;
   inFlight = 0;
   readonly #detector: Detector;
   readonly #episode: Episode;
   readonly #sickness: Sickness;
   readonly #suspension: Suspension;
   readonly #answers: AnswerDetector;
-  #wellAt = NEVER;
   #matchedAt = NEVER;
   #isIdentity = false;
 
@@ -47,16 +48,6 @@ export class Tracker implements ProviderHealth, AttemptWatcher {
     this.#sickness = new Sickness(this.#detector, this.#episode, process);
     this.#suspension = new Suspension(this.#episode, process);
     this.#answers = new AnswerDetector(random);
-  }
-
-  get lateMs(): number | undefined {
-    const { lateMs } = this.#detector;
-    return Number.isFinite(lateMs) ? lateMs : undefined;
-  }
-
-  /** When the latest attempt was sent that it answered at its usual pace. */
-  get promptAt(): number {
-    return this.#detector.latest.promptAt;
   }
 
   standing(now: number): Standing {
@@ -79,10 +70,6 @@ export class Tracker implements ProviderHealth, AttemptWatcher {
     this.#sickness.admit(attempt, now);
     this.process.listener.onAttempt();
     return attempt;
-  }
-
-  claim(now: number, lastResort: boolean): TrackedAttempt | undefined {
-    return this.admit(now, lastResort);
   }
 
   free(): void {
@@ -158,7 +145,7 @@ export class Tracker implements ProviderHealth, AttemptWatcher {
   catchUp(now: number): void {
     this.#detector.sweep(now);
     this.#sickness.catchUp(now);
-    if (!this.#sickness.view) this.#wellAt = this.#detector.latest.goodAt;
+    if (!this.#sickness.view) this.wellAt = this.#detector.latest.goodAt;
   }
 
   /** Acts on what the other processes have seen. With no opinion, it goes on by its own view. */
@@ -182,7 +169,7 @@ export class Tracker implements ProviderHealth, AttemptWatcher {
       wantedAt: this.wantedAt,
       answeredAt: latest.answeredAt,
       promptAt: latest.promptAt,
-      wellAt: this.#wellAt,
+      wellAt: this.wellAt,
       matchedAt: this.#matchedAt,
       relearntAt: this.#sickness.relearntAt,
       latency: { usualMs: latency.usualMs ?? 0, answers: Math.min(latency.answers, 100) },

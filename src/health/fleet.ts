@@ -56,7 +56,7 @@ export class FleetHealth {
   readonly #writeFailures: FailureLog;
   #ticker: NodeJS.Timeout | undefined;
   #notice: string | undefined;
-  #mustRead = true;
+  #mustRead = false;
   #isSyncing = false;
   #isAway = false;
   #stopped = false;

@@ -148,7 +148,7 @@ describe("watching", () => {
     expect((await run("usage", "--source", "=shop", "--json")).json.day.used).toBe(1);
     expect((await run("explain", "=shop")).out).toMatch(/A +primary +1 +100%.*\nB +primary +3 +0% +closed/);
     await eventually(async () => expect((await admin.jobs.status()).jobs).toHaveLength(1));
-    expect((await run("jobs")).out).toMatch(new RegExp(`${process.pid}.*nightly`, "s"));
+    expect((await run("jobs")).out).toMatch(new RegExp(`${process.pid}.*nightly +every hour`, "s"));
   });
 
   test("calls are found by subject, and counted by result and outcome", async () => {

@@ -20,7 +20,7 @@ async function jobs(options: Globals): Promise<void> {
     say("");
     const cells = [...status.jobs, ...status.builtIn].map((job) => [
       job.name,
-      job.schedule,
+      job.description,
       job.owner,
       job.running,
       job.lastRunAt,

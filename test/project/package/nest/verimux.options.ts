@@ -1,0 +1,3 @@
+import type { VerifierOptions } from "verimux";
+
+export const options: VerifierOptions = { providers: {} };

@@ -22,6 +22,10 @@ const folder = await mkdtemp(join(tmpdir(), "verimux-prisma-"));
 // Generating never runs the schema engine, but Prisma downloads it unless this names a file that exists.
 const env = { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: "1" };
 
+async function removeFrom(file, pattern) {
+  await writeFile(file, (await readFile(file, "utf8")).replace(pattern, ""));
+}
+
 async function generate(provider) {
   const output = fileURLToPath(new URL(`../src/store/generated/${provider}`, import.meta.url));
   const schema = join(folder, `${provider}.prisma`);
@@ -40,8 +44,9 @@ generator client {
   await writeFile(schema, header + models);
   await promisify(execFile)(process.execPath, [cli, "generate", "--schema", schema], { env });
   // Nothing reads the global that the client sets, and the `import.meta` on that line fails in a CommonJS bundle.
-  const client = join(output, "client.ts");
-  await writeFile(client, (await readFile(client, "utf8")).replace(/^globalThis\['__dirname'\].*\n/m, ""));
+  await removeFrom(join(output, "client.ts"), /^globalThis\['__dirname'\].*\n/m);
+  // The client holds its schema, whose `output` would publish a path of the machine that built it.
+  await removeFrom(join(output, "internal/class.ts"), /(?<=output += \\").*?(?=src[\\/]+store[\\/]+generated)/);
 }
 
 /** A migration ends by recording itself. After the first, each states the oldest version whose code can run on it. */

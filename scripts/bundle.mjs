@@ -12,8 +12,7 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 /** Entries are named by their path in build/ and dist/, less the extension. */
 const library = Object.keys(manifest.exports)
   .filter((subpath) => subpath !== "./package.json")
-  .map((subpath) => `${subpath}/index`.slice("./".length))
-  .filter((name) => existsSync(`src/${name}.ts`));
+  .map((subpath) => `${subpath}/index`.slice("./".length));
 const command = ["cli/main", "cli/files/worker"];
 // TEMPORARY: until tests import these from build/.
 const internals =

@@ -2,6 +2,10 @@
 import { createRequire } from "node:module";
 
 const RUNTIME = "@prisma/client/runtime/client";
+/** Node is given the CommonJS twin, whose calls of require() an ES module could not make. */
+const RUNTIME_FILE = createRequire(import.meta.url)
+  .resolve(RUNTIME)
+  .replace(/js$/, "mjs");
 const GLOBALS = "\0prisma-globals";
 const LIBSQL_CLIENT = "\0libsql-client";
 
@@ -21,11 +25,7 @@ export const prisma = () => ({
     filter: { id: /^\0prisma-globals$|^@(libsql|prisma\/client\/runtime)\/client$|\.wasm-base64\.mjs$/ },
     async handler(id) {
       if (id === GLOBALS) return id;
-      // Node is given the CommonJS twin, whose calls of require() an ES module could not make.
-      if (id === RUNTIME)
-        return createRequire(import.meta.url)
-          .resolve(RUNTIME)
-          .replace(/\.js$/, ".mjs");
+      if (id === RUNTIME) return RUNTIME_FILE;
       if (id === "@libsql/client") return LIBSQL_CLIENT;
       // A query compiler is 2 MB, so both formats load it from one file.
       const file = `query-compiler-${id.split(".").at(-3)}.cjs`;

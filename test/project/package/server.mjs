@@ -12,9 +12,10 @@ async function use(database) {
   // Prisma's query compiler is loaded for this.
   const changes = (await verifier.sources.history("shop")).length;
   const page = await createConsole(verifier).fetch(new Request("http://localhost/console.js"));
+  const script = await page.text();
   const refusal = await createGateway(verifier).fetch(new Request("http://localhost/v1/verify", { method: "POST" }));
   await Promise.all([verifier.close(), vendor.close()]);
-  return { outcome, changes, page: (await page.text()).includes("preact"), gateway: refusal.status };
+  return { outcome, changes, page: script.includes("preact"), gateway: refusal.status };
 }
 
 Promise.all(process.argv.slice(2).map(use)).then((results) => console.log(JSON.stringify(results)));

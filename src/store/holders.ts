@@ -41,9 +41,10 @@ export async function updateHolder(session: Session, holder: HolderUpdate, alway
  * The answer is the same however often this is asked.
  */
 export async function resolveCommit(session: Session, id: string, commits: number): Promise<boolean> {
-  if ((await lockHolder(session, id)) === commits + 1) return true;
-  await session.execute(sql`UPDATE ${session.dialect.table("holder")} SET commits = ${commits + 2} WHERE id = ${id}`);
-  return false;
+  const stored = await lockHolder(session, id);
+  const table = session.dialect.table("holder");
+  if (stored <= commits) await session.execute(sql`UPDATE ${table} SET commits = ${commits + 2} WHERE id = ${id}`);
+  return stored === commits + 1;
 }
 
 export async function deleteHolder(session: Session, id: string): Promise<void> {

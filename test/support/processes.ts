@@ -35,11 +35,12 @@ export async function spawnWorker(atEnd = onTestFinished) {
       return reply(id);
     },
     call: (options = {}) => worker.ask("call", options),
-    open: (url, { vendors = {}, stubs, hook } = {}) =>
+    open: (url, { vendors = {}, stubs, hook, options } = {}) =>
       worker.ask("open", {
         database: url,
-        vendors: Object.fromEntries(Object.entries(vendors).map(([name, { options }]) => [name, options])),
+        vendors: Object.fromEntries(Object.entries(vendors).map(([name, vendor]) => [name, vendor.options])),
         stubs,
+        options,
         hook: hook && { url: hook.url, secret: WEBHOOK_SECRET },
       }),
     /** Lets it run out of work, as a script does at its last line. It must end cleanly, by itself. */

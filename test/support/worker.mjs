@@ -10,7 +10,7 @@ let clockOffsetMs;
 let halted = false;
 
 const commands = {
-  async open({ database, vendors = {}, stubs = [], hook }) {
+  async open({ database, vendors = {}, stubs = [], hook, options }) {
     logged.length = 0;
     clockOffsetMs = Number(process.argv[2]);
     const providers = Object.entries(vendors).map(([name, options]) => [name, tencentIdentity(options)]);
@@ -21,6 +21,7 @@ const commands = {
       channels: hook && { ops: webhook(hook) },
       logger: { debug() {}, info: log, warn: log, error: log },
       now: () => Date.now() + clockOffsetMs,
+      ...options,
     });
   },
 
@@ -28,7 +29,7 @@ const commands = {
    * Makes `count` calls, or goes on until `halt`. Gives how they ended, the longest that the event loop stood still,
    * and the longest that a failure took beyond that, so that a busy machine is not held against the product.
    */
-  async call({ source = "shop", count = Number.POSITIVE_INFINITY, atOnce = 1, pauseMs = 0 }) {
+  async call({ source = "shop", count = Number.POSITIVE_INFINITY, atOnce = 1, pauseMs = 0, input, options }) {
     const ends = {};
     let slowestFailureMs = 0;
     let left = count;
@@ -38,7 +39,7 @@ const commands = {
     const loop = async () => {
       while (left-- > 0 && !halted) {
         const started = performance.now();
-        const end = await verifier.verify({ source, ...PERSON }).catch((error) => error);
+        const end = await verifier.verify({ source, ...PERSON, ...input }, options).catch((error) => error);
         if (end.code) slowestFailureMs = Math.max(slowestFailureMs, performance.now() - started);
         ends[end.outcome ?? end.code] = (ends[end.outcome ?? end.code] ?? 0) + 1;
         if (pauseMs) await new Promise((resolve) => setTimeout(resolve, pauseMs));

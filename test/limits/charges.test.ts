@@ -1,0 +1,86 @@
+import { ProviderError } from "verimux";
+import { describe, expect, it } from "vitest";
+import { DATABASES } from "../support/databases.js";
+import { eventually, failure, outcomes, PERSON, setUp, stub } from "../support/verifier.js";
+
+const NOON = Date.parse("2027-01-15T04:00:00Z");
+const secret = "a secret of thirty-two characters";
+const unbilled = () => Promise.reject(new ProviderError("unsupported"));
+const kindsOf = (alerts) => alerts.map(({ type, threshold }) => (type === "threshold" ? threshold : type));
+
+describe.each(DATABASES)("charges on %s", (kind) => {
+  it("raise alerts from settled use, at every threshold", async () => {
+    const { verifier, verify, A } = await setUp(kind, { providers: { A: stub() } });
+    await verifier.providers.set("A", { dailyLimit: 20, extraThresholds: "50,95" });
+    A.answer = () => new Promise((resolve) => setTimeout(resolve, 50)).then(unbilled);
+    await outcomes(30, () => verify());
+    await verifier.usage.all();
+    expect(await verifier.alerts.list()).toEqual([]);
+    A.answer = () => ({ outcome: "match" });
+    for (let call = 0; call < 20; call++) await verify();
+    await eventually(async () =>
+      expect(kindsOf(await verifier.alerts.list()).sort()).toEqual([50, 80, 95, "exhausted"]),
+    );
+  });
+
+  it("count an offer apart, from before it was made, and inside its provider's limit", async () => {
+    const { verifier, verify } = await setUp(kind, { providers: { A: stub() } });
+    const mobile = () => verifier.verify({ source: "shop", ...PERSON, mobile: "13800138000" });
+    await mobile();
+    await verifier.providers.set("A", { dailyLimit: 5, warnThreshold: null });
+    await verifier.offers.set("A", "mobile_3", { totalLimit: 3, warnThreshold: null });
+    expect(await outcomes(4, mobile)).toEqual({ match: 2, NO_PROVIDER: 2 });
+    await eventually(async () =>
+      expect(await verifier.alerts.list()).toMatchObject([{ type: "exhausted", name: "A", product: "mobile_3" }]),
+    );
+    expect(await outcomes(4, () => verify())).toEqual({ match: 2, NO_PROVIDER: 2 });
+    await verifier.usage.adjust("offer", "A:mobile_3", { delta: -1 });
+    expect((await verifier.usage.all()).offers).toMatchObject([
+      { provider: "A", product: "mobile_3", total: { used: 2 } },
+    ]);
+    expect((await failure(verifier.usage.offer("B", "id_2"))).code).toBe("INVALID_CONFIG");
+    expect((await failure(verifier.usage.release("offer", "A"))).code).toBe("INVALID_CONFIG");
+  });
+
+  it("start a budget from what the month has cost, and then fail over to a provider that it can pay", async () => {
+    const { verifier, verify, A, B } = await setUp(kind, { source: { strategy: "ordered" }, now: () => NOON });
+    await verifier.providers.setMany([
+      { name: "A", unitPrice: "0.3" },
+      { name: "B", unitPrice: "0.05" },
+    ]);
+    await outcomes(2, () => verify());
+    await verifier.sources.set("shop", { monthlyBudget: "1" });
+    expect((await verifier.usage.source("shop")).budget.used).toBe("0.6");
+    for (let call = 0; call < 3; call++) await verify();
+    expect([A.hits, B.hits]).toEqual([3, 2]);
+    expect(await failure(verify())).toMatchObject({
+      code: "QUOTA_EXCEEDED",
+      message: expect.stringMatching(/budget of 1,/),
+    });
+  });
+
+  it.each([secret, undefined])(
+    "cap a subject in each window, but not for unpaid failures (secret: %s)",
+    async (given) => {
+      let now = NOON;
+      const field = given ? "subjectLimit" : "personLimit";
+      const source = { [field]: "2/10m,3/day" };
+      const { verify, A } = await setUp(kind, {
+        providers: { A: stub(unbilled) },
+        source,
+        secret: given,
+        now: () => now,
+      });
+      const call = () => verify(given && { subject: "user-42" });
+      for (let failed = 0; failed < 3; failed++) expect((await failure(call())).code).toBe("ALL_FAILED");
+      A.answer = () => ({ outcome: "match" });
+      expect(await outcomes(4, call)).toEqual({ match: 2, RATE_LIMITED: 2 });
+      expect((await failure(call())).resetsAt).toEqual(new Date(NOON + 600_000));
+      now += 600_000;
+      expect(await outcomes(2, call)).toEqual({ match: 1, RATE_LIMITED: 1 });
+      expect((await failure(call())).resetsAt).toEqual(new Date(NOON + 86_400_000));
+      now += 86_400_000;
+      expect(await outcomes(1, call)).toEqual({ match: 1 });
+    },
+  );
+});

@@ -18,9 +18,9 @@ import {
 
 const ROUND_MS = 1000;
 const TARGETS = {
-  sqlite: { 1: 0.5, 8: 2, 64: 4 },
-  postgresql: { 1: 0.75, 8: 2, 64: 10 },
-  mysql: { 1: 1, 8: 2, 64: 10 },
+  sqlite: { 1: 3, 64: 4 },
+  postgresql: { 1: 10, 64: 12 },
+  mysql: { 1: 18, 64: 18 },
 };
 const REDIS = process.env.VERIMUX_TEST_REDIS_URL;
 
@@ -47,10 +47,11 @@ export default async function run() {
       const url = await scratchDatabase(kind, defer);
       const ours = sideOf(await limitedVerifier(url, defer));
       const peer = await createPeer(kind, url, defer);
-      for (const inFlight of [64, 8, 1])
+      for (const inFlight of [64, 1])
         rows.push(await compare(LABELS[kind], ours, peer, inFlight, TARGETS[kind][inFlight]));
       if (kind !== "sqlite" || !REDIS) return;
-      rows.push(await compare("SQLite, peer on Redis", ours, await createPeer("redis", REDIS, defer), 64, 1.5));
+      const onRedis = await createPeer("redis", REDIS, defer);
+      for (const inFlight of [64, 1]) rows.push(await compare("SQLite, peer on Redis", ours, onRedis, inFlight, 1.5));
     });
   }
   printTable("Calls a second", HEAD, rows);

@@ -58,7 +58,8 @@ export async function createPeer(kind, url, defer, request = async () => ({ outc
     return { name, upTo: total, policy };
   });
   return {
-    async call(source = "source") {
+    async call(source = "source", guards = []) {
+      for (const key of guards) await limiter.consume(key);
       await limiter.consume(source);
       const draw = Math.random() * total;
       const { name, policy } = providers.find(({ upTo }) => draw < upTo);

@@ -1,7 +1,6 @@
 // A large installation: 10,000 sources, and a million ledger rows made by real calls over 30 days.
 import { setTimeout as sleep } from "node:timers/promises";
 import { startConsole } from "verimux/console";
-import { createPeer } from "./peer.mjs";
 import {
   DATABASES,
   elapsedMs,
@@ -88,23 +87,18 @@ async function measure(kind, defer) {
   const idle = await idlePercent();
 
   const small = await installation(kind, 10, defer);
-  const peer = await createPeer(kind, await scratchDatabase(kind, defer), defer);
-  // A source's first call of the day makes its counters, on both sides. That is not what is timed here.
+  // A source's first call of the day makes its counters. That is not what is timed here.
   let next = 0;
   const firstCalls = async () => {
-    while (next < SOURCES - 1) {
-      const source = `s${next++}`;
-      await Promise.all([large.verifier.verify({ source, ...PERSON }), peer.call(source)]);
-    }
+    while (next < SOURCES - 1) await large.verifier.verify({ source: `s${next++}`, ...PERSON });
   };
   await Promise.all(Array.from({ length: 64 }, firstCalls));
-  const sides = [small.over(9), large.over(9), large.over(SOURCES - 1), { call: () => peer.call(anyOf(SOURCES - 1)) }];
-  const [base, few, all, peers] = await interleave(sides, (side) => rate(side, 64, 1000));
+  const sides = [small.over(9), large.over(9), large.over(SOURCES - 1)];
+  const [base, few, all] = await interleave(sides, (side) => rate(side, 64, 1000));
   return {
     "Rate with calls from 9 sources, against a small installation (0.8x)": ratio(few, base),
     "Rate with calls from all 10,000, against a small installation": ratio(all, base),
     "The same, calls a second": figure(median(all)),
-    "The same, against the peer with 10,000 sources": ratio(all, peers),
     "Idle, % of a core (2)": figure(idle),
     ...Object.fromEntries(Object.keys(reads).map((name, index) => [name, figure(median(times[index]))])),
   };

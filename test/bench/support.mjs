@@ -1,6 +1,7 @@
 // What the benchmarks share: scratch databases, interleaved rounds, and tables.
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import Table from "cli-table3";
 import { createVerifier } from "verimux";
 import { createDatabase, DATABASES } from "../support/sql.mjs";
@@ -70,6 +71,21 @@ export async function rate({ call, settle }, inFlight, ms) {
   await Promise.all(Array.from({ length: inFlight }, caller));
   await settle?.();
   return (calls * 1000) / (performance.now() - start);
+}
+
+/** Each verifier makes calls at this rate, whether or not earlier ones have ended. Gives each call's time and error code. */
+export async function steadily(verifiers, perSecond, ms, call) {
+  const ends = [];
+  const start = performance.now();
+  const gapMs = 1000 / (perSecond * verifiers.length);
+  for (let index = 0; index * gapMs < ms; index++) {
+    const dueInMs = start + index * gapMs - performance.now();
+    if (dueInMs > 0) await sleep(dueInMs);
+    const sentAt = performance.now();
+    const ended = ({ code }) => ({ code, ms: performance.now() - sentAt });
+    ends.push(call(verifiers[index % verifiers.length]).then(ended, ended));
+  }
+  return Promise.all(ends);
 }
 
 export async function elapsedMs(work) {

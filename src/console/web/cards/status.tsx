@@ -101,7 +101,7 @@ export function StatusCard() {
               <h2 aria-live="polite">{headline(fleet).text}</h2>
               <small>{late ? t("figuresAge", age(Date.now() - (loaded.at ?? 0))) : t("live")}</small>
             </header>
-            <div class="panels">
+            <div class={`panels ${late || fleet.database === "away" ? "old" : ""}`}>
               <Sources fleet={fleet} refusing={refusing} />
               <Providers providers={fleet.providers} />
               <LastHourPanel loaded={recent} />

@@ -90,7 +90,9 @@ export function useForm(editing: Editing, first: Wire<Editable>) {
     if (taken) errors[keyField] = t("taken");
     const unplaced = issues.filter(({ field }) => !Object.hasOwn(form.draft, field));
     const isPlaced = taken || unplaced.length < issues.length;
-    refuse(isPlaced ? [t("mistakes"), ...unplaced.map(issueText)].join(" ") : describe(problem), { errors });
+    refuse(isPlaced ? [t("mistakes"), ...unplaced.map(issueText)].join(" ") : t("notSaved", describe(problem)), {
+      errors,
+    });
   }
 
   /** Reads the row to learn whether it holds this form's own change, or somebody else's. */

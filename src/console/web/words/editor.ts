@@ -11,6 +11,7 @@ export const EDITOR_WORDS = {
     "It is not known whether this was saved. It is safe to save again.",
     "无法确认是否已保存，可以放心再次保存。",
   ],
+  notSaved: ["Not saved. {0}", "未保存：{0}"],
   mistakes: ["Not saved: correct the marked fields.", "未保存：请更正标出的内容。"],
   cancel: ["Cancel", "取消"],
   discard: ["Discard your changes?", "放弃未保存的修改？"],

@@ -1,7 +1,7 @@
 /** The fleet's state, and the reasons for it. */
 export const STATUS_WORDS = {
   status: ["Right now", "当前状态"],
-  "headline ok": ["Nothing is wrong right now", "当前一切正常"],
+  "headline ok": ["Nothing is wrong right now", "一切正常"],
   "headline refusing": ["Calls are being refused", "有调用正被拒绝"],
   "headline degraded": ["Something is wrong", "当前存在异常"],
   "headline down": ["Calls are failing", "调用正在失败"],

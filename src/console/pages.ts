@@ -1,10 +1,13 @@
+import { hash } from "node:crypto";
 import { Hono } from "hono";
 import { etag } from "hono/etag";
 import { FILES } from "./generated/files.js";
 
 const TYPES = { "console.js": "text/javascript", "console.css": "text/css", "icon.svg": "image/svg+xml" } as const;
 
-const headersOf = (type: string) => ({
+/** Without an ETag, etag() would clone the response, and Node 20 cancels a body when its clone is collected. */
+const headersOf = (type: string, body: string) => ({
+  etag: `"${hash("sha256", body, "base64url")}"`,
   "content-type": `${type}; charset=utf-8`,
   "cache-control": "private, no-cache",
 });
@@ -22,10 +25,10 @@ export function createPages() {
     const last = wholePath(context.req.raw, context.env).split("/").at(-1) ?? "";
     const folder = last && `./${last.replace(/["&<>]/g, encodeURIComponent)}/`;
     const page = FILES["index.html"].replace(/ (?:href|src)="/g, (attribute) => attribute + folder);
-    return context.body(page, 200, headersOf("text/html"));
+    return context.body(page, 200, headersOf("text/html", page));
   });
   for (const name of Object.keys(TYPES) as (keyof typeof TYPES)[]) {
-    pages.get(`/${name}`, etag(), (context) => context.body(FILES[name], 200, headersOf(TYPES[name])));
+    pages.get(`/${name}`, etag(), (context) => context.body(FILES[name], 200, headersOf(TYPES[name], FILES[name])));
   }
   return pages;
 }

@@ -1,4 +1,7 @@
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { createConsole, startConsole } from "verimux/console";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { failure, setUp } from "../support/verifier.js";
@@ -135,6 +138,19 @@ describe("mounted", () => {
     const ask = (headers) => fetch(new Request("https://app.example/ops/api/overview", { headers }));
     expect((await ask({})).status).toBe(401);
     expect((await (await ask({ authorization: `Bearer ${token}` })).json()).sources.matching).toBe(1);
+  });
+
+  test("fetch-style, a file can still be read after a garbage collection", async () => {
+    const { fetch } = createConsole(await verifierOf());
+    const responses = await Promise.all(
+      ["/", "/console.js"].map((path) => fetch(new Request(`http://localhost${path}`))),
+    );
+    setFlagsFromString("--expose-gc");
+    for (let round = 0; round < 3; round++) {
+      await sleep(20);
+      runInNewContext("gc")();
+    }
+    for (const response of responses) expect(await response.text()).toContain("verimux");
   });
 
   test("a hook that refuses, gives anything odd or throws lets nobody in", async () => {

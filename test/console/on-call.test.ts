@@ -26,14 +26,14 @@ describe.skipIf(!CHROMIUM)("for whoever is on call", { timeout: 90_000 }, () => 
 
     vendors.A.runDry();
     worker.call({ pauseMs: 50 });
-    await reads(region("Providers right now"), /A id_2 Parked.*out of credit.*since.*B id_2 Healthy/);
+    await reads(region("Providers right now"), /A id_2 Parked since.*out of credit.*B id_2 Healthy/);
     await reads(region("Sources right now"), /shop Degraded.*A: The account is out of credit/);
     await region("Sources right now").getByRole("link", { name: "shop" }).click();
     await reads(region("Where calls go").getByRole("row").nth(1), /A.*Out of credit1100\.0%0\.0%/);
 
     vendors.B.runDry();
     await page.goBack();
-    await reads(region("Right now"), /^Calls are failing.*shop Down.*No provider can take its calls.*since/);
+    await reads(region("Right now"), /^Calls are failing.*shop Down since.*No provider can take its calls/);
     await inSight(region("Sources right now"));
     await worker.ask("halt");
   });

@@ -6,10 +6,28 @@
 #   docker compose -f examples/compose.yaml up --wait mariadb
 #   export VERIMUX_DATABASE_URL=mysql://verimux:verimux@127.0.0.1:3306/verimux
 #
+# Or start the gateway on PostgreSQL, from a checkout, with your vendors' keys and VERIMUX_SECRET in .env.
+# No test builds its image.
+#
+#   docker compose -f examples/compose.yaml up --wait gateway
+#   docker compose -f examples/compose.yaml run --rm gateway sources set checkout --weights A:1
+#   docker compose -f examples/compose.yaml run --rm gateway keys create checkout
+#
 # The passwords are public, so the ports are open to this machine alone.
 name: verimux
 
 services:
+  gateway:
+    build: ..
+    env_file: [{ path: ../.env, required: false }]
+    environment:
+      VERIMUX_DATABASE_URL: postgresql://verimux:verimux@postgres:5432/verimux
+    ports: ["127.0.0.1:8421:8421"]
+    depends_on:
+      postgres: { condition: service_healthy }
+    # It finishes the calls under way, and a call may take up to 60 s.
+    stop_grace_period: 70s
+
   postgres:
     image: postgres:15
     environment:

@@ -55,11 +55,17 @@ const time = z.string().meta({ format: "date-time" });
 
 const period = z.object({
   used: z.int(),
+  held: z.int().describe("Taken ahead by running processes, and not spent yet."),
+  stranded: z.int().describe("Held by processes that have gone silent. Some may have been spent."),
   limit: z.int().nullable(),
   resetsAt: time,
 });
 
-const usage = z.object({ day: period, month: period });
+const budget = z
+  .object({ used: z.string(), held: z.string(), stranded: z.string(), limit: z.string(), resetsAt: time })
+  .describe("The same in money, as exact decimals, for a source that has a monthly budget.");
+
+const usage = z.object({ day: period, month: period, budget: budget.optional() });
 
 const issue = z.object({
   field: z.string(),
@@ -85,6 +91,7 @@ export const RESPONSE_SCHEMAS = {
   Attempt: attempt,
   Result: result,
   Period: period,
+  Budget: budget,
   Usage: usage,
   Issue: issue,
   Problem: problem,

@@ -11,6 +11,7 @@ export interface ApiKey {
 }
 
 export const KEY_ID = /^[0-9a-f]{12}$/;
+const KEY = /^vmx_([0-9a-f]{12})_[0-9a-f]{48}$/;
 
 export function newKey(): { id: string; key: string } {
   const id = randomBytes(6).toString("hex");
@@ -18,7 +19,7 @@ export function newKey(): { id: string; key: string } {
 }
 
 /** Undefined for a text that has not the form of a key. */
-export const idOf = (key: string) => /^vmx_([0-9a-f]{12})_[0-9a-f]{48}$/.exec(key)?.[1];
+export const idOf = (key: unknown) => (typeof key === "string" ? KEY.exec(key)?.[1] : undefined);
 
 /** A key has 192 random bits, so its hash needs neither salt nor slowness. */
 export const hashOf = (key: string) => hash("sha256", key, "buffer");

@@ -4,7 +4,7 @@ import { startAlibaba, startTencent } from "verimux/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { freshDatabase, temporaryFolder } from "../support/databases.js";
 import { runExample, startExample } from "../support/examples.js";
-import { eventually, PERSON } from "../support/verifier.js";
+import { PERSON } from "../support/verifier.js";
 
 it("the demo shows the split, the failover, the alert and the refusal, also a second time", async () => {
   const cwd = temporaryFolder();
@@ -48,28 +48,21 @@ it("the example for real keys takes them from the environment", async () => {
   });
 });
 
-it("the web service maps outcomes and errors to statuses, and stops cleanly", async () => {
+it("the gateway example answers a source that has a key, and stops cleanly", async () => {
   const database = await freshDatabase();
-  const { child, url } = await startExample("web-service", { VERIMUX_DATABASE_URL: database.url });
-  const post = (body) => fetch(`${url}/verify`, { method: "POST", body: JSON.stringify(body) });
+  const { child, url } = await startExample("gateway", { VERIMUX_DATABASE_URL: database.url });
+  const admin = await createAdmin({ database: database.url });
+  onTestFinished(() => admin.close());
+  const { key } = await admin.keys.create("signup");
   const answer = async (body) => {
-    const response = await post(body);
+    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+    const response = await fetch(`${url}/v1/verify`, { method: "POST", headers, body: JSON.stringify(body) });
     const { outcome, code } = await response.json();
     return `${response.status} ${outcome ?? code}`;
   };
-  expect(await answer(PERSON)).toBe("200 match");
-  expect(await answer({ ...PERSON, name: "李四" })).toBe("200 mismatch");
-  expect(await answer({ ...PERSON, idNumber: "1" })).toBe("400 INVALID_INPUT");
-  expect(await answer(null)).toBe("400 INVALID_INPUT");
-
-  const admin = await createAdmin({ database: database.url });
-  onTestFinished(() => admin.close());
-  await admin.sources.set("signup", { dailyLimit: 0 });
-  await eventually(async () => expect(await answer(PERSON)).toBe("429 QUOTA_EXCEEDED"));
-  expect(Date.parse((await post(PERSON)).headers.get("retry-after"))).toBeGreaterThan(Date.now());
-  await admin.providers.set("tencent", { open: false });
-  await admin.sources.set("signup", { dailyLimit: null });
-  await eventually(async () => expect(await answer(PERSON)).toBe("503 NO_PROVIDER"));
+  expect(await answer({ product: "id_2", ...PERSON })).toBe("200 match");
+  expect(await answer({ product: "id_2", ...PERSON, name: "李四" })).toBe("200 mismatch");
+  expect(await answer({ product: "id_2", ...PERSON, idNumber: "1" })).toBe("400 INVALID_INPUT");
   child.kill("SIGTERM");
   expect(await once(child, "exit")).toEqual([0, null]);
 });

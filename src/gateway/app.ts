@@ -27,6 +27,9 @@ const json = (value: unknown): GatewayReply => ({
   body: JSON.stringify(value),
 });
 
+// Where the host's own Hono server has replaced `Response`, this one would be sent after all, unless it has been read.
+void RESPONSE_ALREADY_SENT.body;
+
 /** Writes to Node's own response where there is one, since a standard `Response` would halve the throughput. */
 export function send({ status, headers, body }: GatewayReply, outgoing?: ServerResponse): Response {
   headers["cache-control"] = "no-store";

@@ -42,7 +42,8 @@ export function createGateway(verifier: Verifier): GatewayHandler {
   // If this fails, the first request tries again.
   loadKeys(verifier).catch(() => {});
   const app = createApp(verifier);
-  const listener = getRequestListener(app.fetch, {
+  // Hono makes the answer to HEAD from that to GET, so it needs a standard `Response`.
+  const listener = getRequestListener((request, node) => app.fetch(request, request.method === "HEAD" ? {} : node), {
     overrideGlobalObjects: false,
     // For the health checks of load balancers that speak HTTP/1.0, and name no host.
     hostname: "localhost",

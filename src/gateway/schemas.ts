@@ -49,7 +49,7 @@ const result = z.object({
   ambiguous: z.boolean().optional().describe("The vendor has one code for a mismatch and for no record."),
   disputed: z.boolean().optional().describe("A second provider was asked, and the two differed."),
   replayed: z.boolean().optional().describe("This is the result of an earlier call with the same Idempotency-Key."),
-} satisfies Record<keyof VerifyResult | "replayed", z.ZodType>);
+} satisfies Record<keyof VerifyResult, z.ZodType>);
 
 const time = z.string().meta({ format: "date-time" });
 

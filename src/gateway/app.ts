@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { setImmediate } from "node:timers/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
 import type { Verifier } from "../index.js";
 import { bearerToken } from "../server/guards.js";
 import { openApiDocument } from "./openapi.js";
-import { type GatewayReply, Problem, problemReply } from "./problem.js";
+import { type GatewayReply, HttpProblem, problemReply } from "./problem.js";
 import { verify } from "./verify.js";
 
 interface GatewayEnv {
@@ -14,7 +15,7 @@ interface GatewayEnv {
 
 type GatewayContext = Context<GatewayEnv>;
 
-const WRONG_KEY = new Problem(
+const WRONG_KEY = new HttpProblem(
   "WRONG_KEY",
   'The key is missing, wrong or revoked. Send it as "Authorization: Bearer KEY".',
   {},
@@ -39,9 +40,23 @@ export function send({ status, headers, body }: GatewayReply, outgoing?: ServerR
   return RESPONSE_ALREADY_SENT;
 }
 
+let turn: Promise<void> | undefined;
+
+/**
+ * Resolves once the event loop has read all that has arrived. By then a small body is there whole, and the requests of
+ * one turn take each step together, which needs far less CPU time than taking them one by one.
+ */
+function endOfTurn(): Promise<void> {
+  turn ??= setImmediate().then(() => {
+    turn = undefined;
+  });
+  return turn;
+}
+
 export function createApp(verifier: Verifier): Hono<GatewayEnv> {
   /** A handler that runs only for a valid key, and for that key's source. */
   const withKey = (answer: (source: string, context: GatewayContext) => unknown) => async (context: GatewayContext) => {
+    await endOfTurn();
     let reply: GatewayReply;
     try {
       const key = await verifier.keys.check(bearerToken(context.req.header("authorization")));
@@ -70,8 +85,8 @@ export function createApp(verifier: Verifier): Hono<GatewayEnv> {
   app.notFound(
     withKey((_source, { req }) => {
       const allow = app.routes.find(({ path }) => path === req.path)?.method;
-      if (allow) throw new Problem("WRONG_METHOD", `This path takes only ${allow}.`, {}, { allow });
-      throw new Problem("NOT_FOUND", "The gateway has nothing here. GET /openapi.json lists what it has.");
+      if (allow) throw new HttpProblem("WRONG_METHOD", `This path takes only ${allow}.`, {}, { allow });
+      throw new HttpProblem("NOT_FOUND", "The gateway has nothing here. GET /openapi.json lists what it has.");
     }),
   );
   return app;

@@ -3,15 +3,15 @@ import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type { HonoRequest } from "hono";
 import { isJson } from "../server/guards.js";
-import { invalidField, Problem } from "./problem.js";
+import { HttpProblem, invalidField } from "./problem.js";
 
 const MAX_BYTES = 16 * 1024;
 const MAX_MS = 3000;
 
-const TOO_LARGE = new Problem("TOO_LARGE", "The body must be at most 16 KiB.");
-const TOO_SLOW = new Problem("TOO_SLOW", "The body must arrive within 3 s.", {}, { connection: "close" });
-const CUT_OFF = new Problem("ABORTED", "The client hung up.");
-const NOT_JSON = new Problem("NOT_JSON", "The body must be application/json, in UTF-8 and not compressed.");
+const TOO_LARGE = new HttpProblem("TOO_LARGE", "The body must be at most 16 KiB.");
+const TOO_SLOW = new HttpProblem("TOO_SLOW", "The body must arrive within 3 s.", {}, { connection: "close" });
+const CUT_OFF = new HttpProblem("ABORTED", "The client hung up.");
+const NOT_JSON = new HttpProblem("NOT_JSON", "The body must be application/json, in UTF-8 and not compressed.");
 
 /** Some names in GBK are valid UTF-8 too, and would be checked as other names. */
 const OTHER_CHARSET = /;\s*charset\s*=(?!\s*"?utf-?8\b)/i;
@@ -21,7 +21,7 @@ function readStream(stream: Readable): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    const refuse = (problem: Problem) => {
+    const refuse = (problem: HttpProblem) => {
       clearTimeout(timer);
       stream.off("data", take).pause();
       reject(problem);
@@ -41,17 +41,16 @@ function readStream(stream: Readable): Promise<Buffer> {
   });
 }
 
-function readBytes({ raw }: HonoRequest, incoming?: IncomingMessage & { body?: unknown }): Promise<Buffer> {
+function readBytes({ raw }: HonoRequest, incoming?: IncomingMessage & { body?: unknown }): Buffer | Promise<Buffer> {
   if (!incoming) return readStream(Readable.from(raw.body ?? []));
-  if (!incoming.readableEnded) return readStream(incoming);
+  if (!incoming.readableEnded) return (incoming.complete && incoming.read()) || readStream(incoming);
   // A parser of the host's, such as `express.json()`, has read it.
   const { body = "" } = incoming;
-  return readStream(
-    Readable.from(Buffer.from(typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body))),
-  );
+  return Buffer.from(typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body));
 }
 
 function parse(bytes: Buffer): Record<string, unknown> {
+  if (bytes.length > MAX_BYTES) throw TOO_LARGE;
   let value: unknown;
   try {
     value = JSON.parse(utf8.decode(bytes));
@@ -63,7 +62,7 @@ function parse(bytes: Buffer): Record<string, unknown> {
   throw invalidField("", "must be a JSON object", "wrong_type");
 }
 
-/** A request's JSON object. Throws a `Problem` as soon as it is plain that there is none within the limits. */
+/** A request's JSON object. Throws an `HttpProblem` as soon as it is plain that there is none within the limits. */
 export async function readJson(request: HonoRequest, incoming?: IncomingMessage): Promise<Record<string, unknown>> {
   const type = request.header("content-type") ?? "";
   const encoding = request.header("content-encoding") ?? "identity";

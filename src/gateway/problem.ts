@@ -51,7 +51,7 @@ export interface GatewayReply {
 }
 
 /** A request that the gateway turns down itself. `detail` never repeats any of it. Not an `Error`: it needs no stack. */
-export class Problem {
+export class HttpProblem {
   constructor(
     readonly code: ProblemCode,
     readonly detail: string,
@@ -61,21 +61,21 @@ export class Problem {
 }
 
 export const invalidField = (field: string, message: string, code = "invalid") =>
-  new Problem("INVALID_INPUT", `Invalid input: ${field || "the body"}: ${message}`, {
+  new HttpProblem("INVALID_INPUT", `Invalid input: ${field || "the body"}: ${message}`, {
     issues: [{ field, message, code, values: {} }],
   });
 
-function problemOf(error: unknown): Problem {
-  if (error instanceof Problem) return error;
+function problemOf(error: unknown): HttpProblem {
+  if (error instanceof HttpProblem) return error;
   if (error instanceof VerimuxError) {
     const { code, message, requestId, issues, attempts, reasons, resetsAt } = error;
     const headers = resetsAt && {
       "retry-after": `${Math.max(1, Math.ceil((resetsAt.getTime() - Date.now()) / 1000))}`,
     };
-    return new Problem(code, DETAILS[code] ?? message, { requestId, issues, attempts, reasons, resetsAt }, headers);
+    return new HttpProblem(code, DETAILS[code] ?? message, { requestId, issues, attempts, reasons, resetsAt }, headers);
   }
   logBug("gateway", Object(error));
-  return new Problem("INTERNAL", "The gateway failed. Its log says where.");
+  return new HttpProblem("INTERNAL", "The gateway failed. Its log says where.");
 }
 
 /** The reply to anything that was thrown. */

@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { listen } from "../server/listen.js";
-import { Problem, problemReply } from "./problem.js";
+import { HttpProblem, problemReply } from "./problem.js";
 
 const TIME_LIMITS = {
   headersTimeout: 5000,
@@ -12,10 +12,10 @@ const TIME_LIMITS = {
   keepAliveTimeout: 75_000,
 };
 
-export const NOT_HTTP = new Problem("INVALID_INPUT", "The request is not valid HTTP.");
-const CLIENT_ERRORS: Record<string, Problem> = {
-  ERR_HTTP_REQUEST_TIMEOUT: new Problem("TOO_SLOW", "The headers must arrive within 5 s."),
-  HPE_HEADER_OVERFLOW: new Problem("HEADERS_TOO_LARGE", "The headers are too large."),
+export const NOT_HTTP = new HttpProblem("INVALID_INPUT", "The request is not valid HTTP.");
+const CLIENT_ERRORS: Record<string, HttpProblem> = {
+  ERR_HTTP_REQUEST_TIMEOUT: new HttpProblem("TOO_SLOW", "The headers must arrive within 5 s."),
+  HPE_HEADER_OVERFLOW: new HttpProblem("HEADERS_TOO_LARGE", "The headers are too large."),
 };
 
 /** Node's own answers to these have no body. */

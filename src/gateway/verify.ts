@@ -33,8 +33,12 @@ function inTrace<T>(request: HonoRequest, work: () => T): T {
   return context.with(propagation.extract(active, { traceparent, tracestate: request.header("tracestate") }), work);
 }
 
-function checkCallFields(subject: unknown, deadlineMs: unknown) {
+/** Removes them from the body, and checks them. */
+function takeCallFields(fields: Record<string, unknown>) {
+  const { subject, deadlineMs } = fields;
   if (subject === undefined && deadlineMs === undefined) return undefined;
+  delete fields.subject;
+  delete fields.deadlineMs;
   const { data, error } = callFields.safeParse({ subject, deadlineMs });
   const [issue] = error?.issues ?? [];
   if (issue) throw invalidField(issue.path.join("."), issue.message);
@@ -47,10 +51,10 @@ export async function verify(
   request: HonoRequest,
   incoming: IncomingMessage | undefined,
 ): Promise<VerifyResult> {
-  const { subject, deadlineMs, ...fields } = await readJson(request, incoming);
+  const fields = await readJson(request, incoming);
   if ("source" in fields) throw invalidField("source", "cannot be given, since the key decides it");
+  const given = takeCallFields(fields);
   fields.source = source;
-  const given = checkCallFields(subject, deadlineMs);
   const options = {
     signal: incoming ? hangUpOf(incoming.socket) : request.raw.signal,
     subject: given?.subject ?? undefined,

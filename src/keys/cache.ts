@@ -43,7 +43,7 @@ export class KeyCache {
     if (id === undefined || this.#revoked.has(id)) return null;
     if (!this.#keys.has(id) && this.#mayPollEarly()) await this.refresh();
     const found = this.#keys.get(id);
-    const hash = hashOf(key);
+    const hash = Buffer.from(hashOf(key));
     return found?.hash.length === hash.length && timingSafeEqual(found.hash, hash) ? found.known : null;
   }
 
@@ -90,7 +90,7 @@ export class KeyCache {
     const rows = await this.#database.read(readKeys, BACKGROUND);
     // A key's source may be as new as the key.
     if (rows.some(({ source }) => !this.#config.rows.source.has(source))) await this.#config.refresh(BACKGROUND);
-    this.#keys = new Map(rows.map((row) => [row.id, { hash: Buffer.from(row.hash, "hex"), known: publicKey(row) }]));
+    this.#keys = new Map(rows.map((row) => [row.id, { hash: Buffer.from(row.hash), known: publicKey(row) }]));
     this.#fingerprint = fingerprint;
   }
 }

@@ -22,7 +22,7 @@ export function newKey(): { id: string; key: string } {
 export const idOf = (key: unknown) => (typeof key === "string" ? KEY.exec(key)?.[1] : undefined);
 
 /** A key has 192 random bits, so its hash needs neither salt nor slowness. */
-export const hashOf = (key: string) => hash("sha256", key, "buffer");
+export const hashOf = (key: string) => hash("sha256", key);
 
 export const publicKey = ({ id, source, label, createdAt }: StoredKey): ApiKey =>
   Object.freeze({ id, source, label, createdAt: new Date(createdAt) });

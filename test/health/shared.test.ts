@@ -1,5 +1,7 @@
 // Verifiers that share a database, each standing for a process.
+import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { createAdmin, ProviderError } from "verimux";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { DATABASES, describeServers, freshDatabase } from "../support/databases.js";
@@ -99,6 +101,49 @@ describe.each(DATABASES)("a fleet on %s", (kind) => {
       () => expect(B.hits).toBeGreaterThan(3),
     );
   });
+});
+
+it("tells a process whose clock starts later, and differs, of what came before it", async () => {
+  const database = await freshDatabase();
+  const { A, B, fleet } = await setUpFleet(database, 2);
+  B.answer = failing("unavailable");
+  await Promise.all(fleet.map((verifier) => calls(verifier, 12)));
+  A.answer = failing("out_of_credit");
+  await calls(fleet[0], 1);
+  await Promise.all(fleet.map((verifier) => verifier.close()));
+  const program = `
+    import { createVerifier } from "verimux";
+    const adapter = { call() {} };
+    const options = { database: process.argv[1], providers: { A: adapter, B: adapter }, now: () => Date.now() - 3600000 };
+    const verifier = await createVerifier(options);
+    console.log(verifier.health().map(({ state }) => state).join());
+    await verifier.close();`;
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    "--input-type=module",
+    "--eval",
+    program,
+    database.url,
+  ]);
+  expect(stdout.trim()).toBe("parked,sick");
+});
+
+it("serves, and listens, where it cannot write what it has seen", async () => {
+  const database = await freshDatabase();
+  const { B, fleet, open } = await setUpFleet(database, 1);
+  B.answer = failing("out_of_credit");
+  await calls(fleet[0], 2);
+  await fleet[0].close();
+  await database.sql(
+    "CREATE TRIGGER read_only BEFORE INSERT ON verimux_health BEGIN SELECT raise(ABORT, 'read-only'); END",
+  );
+  const logger = recordingLogger();
+  const verifier = await open({ logger });
+  const errors = () => logger.lines.filter(({ level }) => level === "error").map(({ message }) => message);
+  await whileCalling(
+    () => verify(verifier),
+    () => expect(errors()).toEqual([expect.stringContaining("cannot share")]),
+  );
+  expect([B.hits, (await verifier.status()).database]).toEqual([1, "ok"]);
 });
 
 it("shares a rest", async () => {

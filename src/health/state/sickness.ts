@@ -13,6 +13,7 @@ const NEW_NORMAL_MS = 15_000;
 const NEW_NORMAL_PROBES = 8;
 /** Two processes' clocks agree only roughly, so times this close are taken for the same event. */
 const SAME_MS = 100;
+/** For this long after its own probe has disproved the others, a process waits for evidence of its own. */
 const SPARED_MS = 30_000;
 
 type SicknessProof = Pick<SicknessView, "reason" | "sinceAt" | "seenAt" | "stopped"> & Partial<SicknessView>;
@@ -23,7 +24,7 @@ const reasonOf = ({ result }: WatchedAttempt): SicknessReason => (result === "ti
 export class Sickness {
   /** Undefined while it is healthy. */
   view: SicknessView | undefined;
-  healthySince = 0;
+  healthySince = NEVER;
   relearntAt = NEVER;
   #probes = new Probes();
   #ramp: Ramp | undefined;

@@ -112,6 +112,24 @@ describe.each(DATABASES)("allowances on %s", (kind) => {
   });
 });
 
+describeServers("a slow %s", (kind) => {
+  test("is waited for when it is 300 ms away", { timeout: 90_000 }, async () => {
+    const { database, vendors } = await shop(kind, { dailyLimit: 100 });
+    const worker = await two.open(0, (await startProxy(database.url, 300)).url, { vendors });
+    expect((await worker.call({ count: 6, atOnce: 2 })).ends).toEqual({ match: 6 });
+  });
+
+  test("is waited for while another transaction holds the counters for 2 s", async () => {
+    const { database, vendors } = await shop(kind, { dailyLimit: 100 });
+    const worker = await two.open(0, database.url, { vendors });
+    await worker.call({ count: 1 });
+    const wait = kind === "mysql" ? "sleep(2)" : "pg_sleep(2)";
+    const locking = database.sql(`BEGIN; SELECT id FROM verimux_counter FOR UPDATE; SELECT ${wait}; COMMIT`);
+    expect((await worker.call({ count: 10, pauseMs: 50 })).ends).toEqual({ match: 10 });
+    await locking;
+  });
+});
+
 describeServers("allowances on %s", (kind) => {
   test("of a stopped process are waited for once, and what it had spent is charged after a release", async () => {
     const { database, vendors, warm, day, admin } = await shop(kind, { dailyLimit: 200, allowancePercent: 10 });

@@ -68,6 +68,21 @@ test("serves every call through an outage of a minute that spans midnight, and h
   expect(await fleet.finish()).toEqual([]);
 });
 
+test("lets a bug in the store surface as itself, not as an outage", async () => {
+  const fleet = new Fleet(1, [["source", "shop", { weights: "A:1", dailyLimit: 10 }]]);
+  const { quota, config } = fleet.start(1);
+  fleet.calling = false;
+  const bug = new TypeError("ours");
+  vi.spyOn(Batch.prototype, "keys").mockImplementationOnce(() => {
+    throw bug;
+  });
+  const charges = quota.callCharges({ source: config.rows.source.get("shop") }, fleet.epoch);
+  const rejected = expect(quota.reserve(charges, 10_000)).rejects.toBe(bug);
+  await fleet.world.run(1000);
+  await rejected;
+  expect(quota.away).toBe(false);
+});
+
 const { undo } = Batch.prototype;
 const PLANTED = {
   "a refund is given twice": () =>

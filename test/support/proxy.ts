@@ -28,8 +28,8 @@ const FAULTS = {
   "reply held": (link) => link.down.hold(),
 };
 
-/** A TCP proxy in front of the database at `url`, until the test ends. */
-export async function startProxy(url) {
+/** A TCP proxy in front of the database at `url`, until the test ends. It can delay what the client sends. */
+export async function startProxy(url, delayMs = 0) {
   const target = new URL(url);
   const address = { host: target.hostname, port: Number(target.port || (url.startsWith("postgres") ? 5432 : 3306)) };
   const links = new Set();
@@ -64,7 +64,8 @@ export async function startProxy(url) {
           trap = undefined;
         }
       }
-      link.up.write(chunk);
+      if (delayMs) setTimeout(link.up.write, delayMs, chunk);
+      else link.up.write(chunk);
     });
     upstream.on("data", (chunk) => (onReply ? onReply() : link.down.write(chunk)));
     client.on("end", link.up.end).on("error", link.up.end);

@@ -194,3 +194,15 @@ test("the CSV of costs keeps names as text, and an unknown cost apart from 0", a
     unpriced: "B,id_2,,3",
   });
 });
+
+test("a source that met its limit in a process that has ended is refusing until the limit is raised", async () => {
+  const { verifier, database, verify } = await setUpConsole({ source: { dailyLimit: 0 } });
+  await expect(verify()).rejects.toMatchObject({ code: "QUOTA_EXCEEDED" });
+  await verifier.close();
+  const admin = await createAdmin({ database: database.url });
+  onTestFinished(() => admin.close());
+  const { api } = await start(admin);
+  expect((await api("last-hour")).json.failing).toMatchObject([{ source: "shop", refusal: "QUOTA_EXCEEDED" }]);
+  await admin.sources.set("shop", { dailyLimit: 5 });
+  await eventually(async () => expect((await api("last-hour")).json.failing).toMatchObject([{ refusal: null }]));
+});

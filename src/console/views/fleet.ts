@@ -23,12 +23,17 @@ export async function readLastHour(admin: Admin): Promise<LastHour> {
   const from = new Date((Math.floor(asOf.getTime() / HOUR_MS) - 1) * HOUR_MS);
   const [totals = null] = await admin.calls.report({ from, by: [] });
   const bySource = totals && failedOf(totals) > 0 ? await admin.calls.report({ from, by: ["source"] }) : [];
-  const refusals = new Map(
-    sources.flatMap(({ name, state, reason }) => (state === "ok" && reason ? [[name, reason]] : [])),
-  );
-  const failing = bySource
-    .filter(failedOf)
-    .map((row) => ({ ...row, refusal: refusals.get(row.source ?? "") ?? null }))
-    .sort((a, b) => Number(!a.refusal) - Number(!b.refusal) || failedOf(b) - failedOf(a));
-  return { from, totals, failing: failing.slice(0, LISTED) };
+  const working = new Map(sources.flatMap(({ name, state, reason }) => (state === "ok" ? [[name, reason]] : [])));
+  const isRefusing = ({ source = "" }: CallReportRow) => Number(Boolean(working.get(source)));
+  const worst = bySource.filter(failedOf).sort((a, b) => isRefusing(b) - isRefusing(a) || failedOf(b) - failedOf(a));
+
+  /** The status knows of a limit only from past calls, so `explain` is asked about the next one. */
+  async function refusalOf({ source = "", results }: CallReportRow) {
+    const reason = working.get(source);
+    if (reason === undefined || reason === "SOURCE_CLOSED" || !results.QUOTA_EXCEEDED) return reason ?? null;
+    const { refusal } = await admin.explain(source);
+    return refusal === "QUOTA_EXCEEDED" ? refusal : refusal && reason;
+  }
+  const failing = worst.slice(0, LISTED).map(async (row) => ({ ...row, refusal: await refusalOf(row) }));
+  return { from, totals, failing: await Promise.all(failing) };
 }

@@ -27,11 +27,12 @@ export const prisma = () => ({
       if (id === GLOBALS) return id;
       if (id === RUNTIME) return RUNTIME_FILE;
       if (id === "@libsql/client") return LIBSQL_CLIENT;
-      // A query compiler is 2 MB, so both formats load it from one file.
-      const file = `query-compiler-${id.split(".").at(-3)}.cjs`;
-      const { wasm } = await import(id);
-      this.emitFile({ type: "asset", fileName: `chunks/${file}`, source: `exports.wasm = "${wasm}";\n` });
-      return { id: `./${file}`, external: true };
+      // A query compiler is 2 MB, so both formats share one file. As JSON, Node does not scan it for exports.
+      const name = `query-compiler-${id.split(".").at(-3)}`;
+      const emit = (file, source) => this.emitFile({ type: "asset", fileName: `chunks/${file}`, source });
+      emit(`${name}.json`, JSON.stringify((await import(id)).wasm));
+      emit(`${name}.cjs`, `exports.wasm = require("./${name}.json");\n`);
+      return { id: `./${name}.cjs`, external: true };
     },
   },
   load: { filter: { id: /^\0/ }, handler: (id) => VIRTUAL_MODULES[id] },

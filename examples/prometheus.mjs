@@ -17,7 +17,9 @@ const verifier = await createVerifier({
 });
 await verifier.sources.set("signup", { weights: "tencent:1", dailyLimit: 100_000 });
 const call = () =>
-  verifier.verify({ source: "signup", name: "张三", idNumber: "11010519491231002X" }).catch(console.error);
+  verifier
+    .verify({ source: "signup", product: "id_2", name: "张三", idNumber: "11010519491231002X" })
+    .catch(console.error);
 await call();
 setInterval(call, 1000);
 

@@ -10,14 +10,14 @@ import { promisify } from "node:util";
 
 const cli = createRequire(import.meta.url).resolve("prisma/build/index.js");
 
-/** The texts of a folder's files by name, in order. */
+/** The texts of a folder's files, in order of name. */
 async function readFolder(path) {
   const home = new URL(path, import.meta.url);
   const names = (await readdir(home)).sort();
-  return Promise.all(names.map(async (name) => ({ name, text: await readFile(new URL(name, home), "utf8") })));
+  return Promise.all(names.map((name) => readFile(new URL(name, home), "utf8")));
 }
 
-const models = (await readFolder("models/")).map(({ text }) => text).join("\n");
+const models = (await readFolder("models/")).join("\n");
 const folder = await mkdtemp(join(tmpdir(), "verimux-prisma-"));
 // Generating never runs the schema engine, but Prisma downloads it unless this names a file that exists.
 const env = { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: "1" };
@@ -58,12 +58,8 @@ function withRecord(text, version) {
 }
 
 async function migrationsOf(provider) {
-  const versions = [];
-  for (const { name, text } of await readFolder(`migrations/${provider}/`)) {
-    const index = Number.parseInt(name, 10) - 1;
-    versions[index] = versions[index] ? `${versions[index]}\n${text}` : text;
-  }
-  return [provider, versions.map((text, index) => withRecord(text, index + 1))];
+  const files = await readFolder(`migrations/${provider}/`);
+  return [provider, files.map((text, index) => withRecord(text, index + 1))];
 }
 
 try {

@@ -1,6 +1,6 @@
 // Turns what tsc wrote to build/ into the published dist/: ES modules, CommonJS, and one set of declarations for both.
 // Packages in `dependencies` stay outside, so that users get their fixes. Any other package that src/ imports is bundled.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { basename, dirname } from "node:path";
 import { build } from "rolldown";
@@ -14,11 +14,6 @@ const library = Object.keys(manifest.exports)
   .filter((subpath) => subpath !== "./package.json")
   .map((subpath) => `${subpath}/index`.slice("./".length));
 const command = ["cli/main", "cli/files/worker"];
-// TEMPORARY: until tests import these from build/.
-const internals =
-  "store/session store/database store/migrate store/sums hmac records/records records/request-id records/sums http/transport cli/files/sheet cli/rows/drafts cli/rows/layout cli/verify/people"
-    .split(" ")
-    .filter((name) => existsSync(`src/${name}.ts`));
 
 const packageOf = (id) => /^(@[^/]+\/)?[^/]+/.exec(id)?.[0];
 
@@ -66,7 +61,7 @@ function notices(chunks) {
 
 rmSync("dist", { recursive: true, force: true });
 const results = await Promise.all([
-  bundle([...library, ...command, ...internals], ".js", prisma(), { format: "esm", ...fileNames(".js") }),
+  bundle([...library, ...command], ".js", prisma(), { format: "esm", ...fileNames(".js") }),
   // Jest runs no import() unless Node is given an experimental flag.
   bundle(library, ".js", prisma(), { format: "cjs", dynamicImportInCjs: false, ...fileNames(".cjs") }),
   bundle(library, ".d.ts", dts({ dtsInput: true, emitDtsOnly: true, tsconfig: false }), fileNames(".cts")),

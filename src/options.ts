@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Language } from "./alerts/alert.js";
 import type { Channel } from "./alerts/channel.js";
-import { NAME_SCHEMAS, plainName, productName } from "./config/fields.js";
+import { NAME_SCHEMAS, plainName, productName } from "./config/schemas.js";
 import type { Logger } from "./log.js";
 import { isProduct } from "./product.js";
 import type { Provider } from "./provider.js";

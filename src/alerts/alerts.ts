@@ -1,7 +1,7 @@
 import pRetry from "p-retry";
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { FIELD_SCHEMAS, line } from "../config/fields.js";
+import { FIELD_SCHEMAS, line } from "../config/schemas.js";
 import { paging } from "../config/table.js";
 import { DEFAULTS } from "../fields/rows.js";
 import { keptAlive } from "../poller.js";

@@ -1,7 +1,8 @@
 import { DEFAULTS } from "../fields/rows.js";
 import { lockConfig, readProviderNames, unstoredProviderText, writeRows } from "../store/config.js";
 import type { Database } from "../store/database.js";
-import type { Session, WaitOptions } from "../store/session.js";
+import type { Session } from "../store/session.js";
+import type { WaitOptions } from "../store/timeout.js";
 import { recordChanges } from "./history.js";
 import { resolveRow } from "./resolve.js";
 import { snapshotOf } from "./snapshot.js";

@@ -6,12 +6,12 @@ import { isRecord } from "../selection/check.js";
 import { byKey } from "../store/bulk.js";
 import { readProviderNames, type Scope } from "../store/config.js";
 import { invalid, parseConfig } from "../validate.js";
-import { line } from "./fields.js";
 import { listHistory } from "./history.js";
 import { KEY_CHECKS } from "./names.js";
 import { checkPatch, type Patch } from "./patch.js";
 import { readEntries } from "./resolve.js";
 import { type Entry, publicRow } from "./row.js";
+import { line } from "./schemas.js";
 import { batchOptions, editOptions, historyOptions, type Offers, type Table } from "./table.js";
 import { type EditorContext, removeRow, setRows } from "./write.js";
 

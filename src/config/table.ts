@@ -3,9 +3,9 @@ import { z } from "zod";
 import type { RowScope } from "../fields/field.js";
 import type { FieldsOf, OfferFields, OfferKey } from "../fields/rows.js";
 import type { Scope } from "../store/config.js";
-import { line } from "./fields.js";
 import type { HistoryEntry } from "./history.js";
 import type { OfferRow, Row, RowKey } from "./row.js";
+import { line } from "./schemas.js";
 
 /** Options of `set` and `remove`. */
 export interface EditOptions {

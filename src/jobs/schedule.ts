@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import { z } from "zod";
-import { FIELD_SCHEMAS, line } from "../config/fields.js";
+import { FIELD_SCHEMAS, line } from "../config/schemas.js";
 import { DEFAULTS } from "../fields/rows.js";
 import { DAY_MS } from "../time.js";
 import { invalid, parseConfig } from "../validate.js";

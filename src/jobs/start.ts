@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainName } from "../config/fields.js";
+import { plainName } from "../config/schemas.js";
 import { shutDown } from "../errors.js";
 import type { Logger } from "../log.js";
 import { callable, invalid, parseConfig } from "../validate.js";

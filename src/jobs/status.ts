@@ -1,4 +1,4 @@
-import { line } from "../config/fields.js";
+import { line } from "../config/schemas.js";
 import { VerimuxError } from "../errors.js";
 import type { Database } from "../store/database.js";
 import { BRIEF, deleteJob, readJobs } from "../store/jobs.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { line } from "../config/fields.js";
+import { line } from "../config/schemas.js";
 import { unknownSource } from "../errors.js";
 import type { Database } from "../store/database.js";
 import { deleteKey, insertKey, readKeys } from "../store/keys.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { line, productName } from "../config/fields.js";
+import { line, productName } from "../config/schemas.js";
 import { author } from "../config/table.js";
 import { unknownSource } from "../errors.js";
 import { ROW_SCOPES, type RowScope } from "../fields/field.js";

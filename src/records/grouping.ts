@@ -1,7 +1,7 @@
 // What all reports share: reading the sums of a span, and adding them up in groups.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import Big from "big.js";
-import { line } from "../config/fields.js";
+import { line } from "../config/schemas.js";
 import { byKey } from "../store/bulk.js";
 import type { Database } from "../store/database.js";
 import { readSums } from "../store/sums.js";

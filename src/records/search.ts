@@ -1,7 +1,7 @@
 // Finds single calls and attempts. A request id or a subject has an index. Any other filter walks the rows from the
 // newest down, in steps short enough to stall nothing.
 import { z } from "zod";
-import { line } from "../config/fields.js";
+import { line } from "../config/schemas.js";
 import { paging } from "../config/table.js";
 import type { Attempt, AttemptResult, Billed, ErrorCode } from "../errors.js";
 import { byKey } from "../store/bulk.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ConfigCache } from "../config/cache.js";
-import { productName } from "../config/fields.js";
+import { productName } from "../config/schemas.js";
 import { type Issue, type SkipReason, unknownSource } from "../errors.js";
 import { weightsOf } from "../fields/parse.js";
 import type { FleetHealth } from "../health/fleet.js";

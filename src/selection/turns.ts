@@ -12,7 +12,7 @@ interface Seat extends Weight {
 }
 
 /** Picks for which a provider keeps its place: enough for a failover, too few to owe it a burst after an outage. */
-const PATIENCE = 4;
+const KEEPS_PLACE_FOR_PICKS = 4;
 
 /**
  * `round-robin` takes a provider's turns in one run, and `interleaved` takes one turn of each in rounds.
@@ -64,7 +64,7 @@ export function turnsRule(weights: readonly Weight[], interleaved: boolean): Rul
 
   /** A provider that stays out gives up its missed turns, and waits for its first one after the winner's. */
   function passOver(seat: Seat, winner: Seat): void {
-    if (++seat.passed <= PATIENCE && winner.cycle - seat.cycle < 2) return;
+    if (++seat.passed <= KEEPS_PLACE_FOR_PICKS && winner.cycle - seat.cycle < 2) return;
     const earlier = seat.index < winner.index;
     if (interleaved) moveTo(seat, winner.cycle, earlier ? winner.taken + 1 : winner.taken);
     else moveTo(seat, winner.cycle, earlier ? seat.weight : 0);

@@ -1,6 +1,7 @@
 import type { Dialect } from "./dialect.js";
 import { Pool } from "./pool.js";
-import type { WaitOptions, Work, WorkOptions } from "./session.js";
+import type { Work, WorkOptions } from "./session.js";
+import type { WaitOptions } from "./timeout.js";
 import { kindOf } from "./url.js";
 
 const DIALECTS = {

@@ -26,9 +26,6 @@ export class DatabaseError extends VerimuxError {
 
 export const reasonOf = (error: unknown) => (error instanceof DatabaseError ? error.reason : undefined);
 
-/** Whether a write was refused by a database that still answers reads. Nothing of it was stored. */
-export const isReadOnly = (error: unknown) => reasonOf(error) === "read_only";
-
 /** A mistake in the code, even when it is a driver that trips over it. */
 export const isBug = (error: unknown) => [TypeError, RangeError, ReferenceError].some((type) => error instanceof type);
 

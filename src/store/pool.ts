@@ -5,8 +5,6 @@ import type { Dialect } from "./dialect.js";
 import { reasonOf } from "./failure.js";
 import { Session, type Work, type WorkOptions } from "./session.js";
 
-export type { WorkOptions };
-
 /** Counting is what calls wait for, so it goes first and has a connection to itself where there are several. */
 export type WorkKind = "counting" | "general";
 

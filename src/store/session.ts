@@ -4,8 +4,6 @@ import type { DatabaseConnection, DatabaseKind, Dialect, Models, SqlDriverAdapte
 import { DatabaseError, detailsOf, isBug } from "./failure.js";
 import { type Liveness, type WaitOptions, watchSilence } from "./timeout.js";
 
-export type { WaitOptions };
-
 export interface WorkOptions extends WaitOptions {
   /** Run inside a transaction, which the server gives up if this process goes silent for so long. */
   transactionIdleMs?: number;

@@ -173,12 +173,16 @@ const RULES: ContractRule[] = [
     async ({ vendor, call }) => {
       vendor.hang();
       const controller = new AbortController();
-      const ended = call(undefined, controller.signal).catch((error: unknown) => error);
+      const ended = call(undefined, controller.signal).then(
+        () => undefined,
+        (error: unknown) => error,
+      );
       for (let waited = 0; vendor.hits === 0 && waited < WAIT_MS; waited += 5) await sleep(5);
       controller.abort();
       const error = await Promise.race([ended, sleep(WAIT_MS, undefined, { ref: false })]);
-      assert.ok(error instanceof Error, "The adapter must reject when its signal aborts");
-      assert.notEqual(Reflect.get(error, "billed"), "no", "A request that was sent may have been billed");
+      // Not `instanceof Error`, which is false under Jest for a signal's own reason.
+      assert.ok(error, "The adapter must reject when its signal aborts");
+      assert.notEqual(Reflect.get(Object(error), "billed"), "no", "A request that was sent may have been billed");
       assert.equal(vendor.hits, 1);
     },
   ],

@@ -1,6 +1,6 @@
 // One node of the jobs benchmark. It tells its parent of each run, and on request of its statements and CPU time.
-import { createVerifier } from "verimux";
-import { Session } from "../../dist/store/session.js";
+import { createVerifier } from "../../build/index.js";
+import { Session } from "../../build/store/session.js";
 import { SILENT } from "./support.mjs";
 
 let statements = 0;

@@ -5,8 +5,13 @@ import { SERVER_VARIABLES } from "../support/sql.mjs";
 
 const ALL = [
   "calls",
+  "sources",
+  "outage",
+  "fleet",
+  "guards",
   "http",
   "health",
+  "fleet-health",
   "selection",
   "features",
   "scale",

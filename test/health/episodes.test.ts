@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { AlertRecorder } from "../../src/alerts/recorder.js";
-import { DEFAULTS } from "../../src/config/fields.js";
 import { Emitter } from "../../src/events.js";
+import { DEFAULTS } from "../../src/fields/rows.js";
 import { raise } from "../../src/health/reporting/provider-alerts.js";
 import { Database } from "../../src/store/database.js";
 import { migrateSchema } from "../../src/store/migrate.js";

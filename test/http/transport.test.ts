@@ -179,7 +179,7 @@ describe("keep-alive", () => {
     const { url } = await serve((_, response) => response.end());
     const script = `
       import { createRequire } from "node:module";
-      const { send } = await import("${new URL("../../dist/http/transport.js", import.meta.url)}");
+      const { send } = await import("${new URL("../../build/http/transport.js", import.meta.url)}");
       const loaded = () => Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes("follow-redirects"));
       const before = loaded();
       await send({ method: "GET", url: "${url}", signal: new AbortController().signal });

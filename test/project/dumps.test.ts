@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { schemaState } from "verimux";
 import { describe, expect, it } from "vitest";
-import { NOW, PERSON, SECRET, view } from "../fixtures/dumps/view.mjs";
+import { KEYED, MOBILE_3, NOW, PERSON, SECRET, view } from "../fixtures/dumps/view.mjs";
 import { DATABASES, freshDatabase } from "../support/databases.js";
 import { eventually, inbox, openVerifier, outcomes, stub } from "../support/verifier.js";
 
@@ -38,7 +38,12 @@ describe.each(DATABASES)("stored dumps of %s", (kind) => {
       QUOTA_EXCEEDED: 2,
     });
     expect((await verifier.usage.provider("B")).total.used).toBe(104);
-    expect(await verifier.usage.ledger()).toHaveLength(10);
+    // Version 2 also stored a call with a subject and an idempotency key.
+    expect(await verifier.usage.ledger()).toHaveLength(stored.calls ? 11 : 10);
+    if (stored.calls) {
+      expect(await verifier.calls.list({ subject: KEYED.subject })).toMatchObject([{ outcome: "mismatch" }]);
+      expect(await verifier.verify({ source: "guarded", ...MOBILE_3 }, KEYED)).toMatchObject({ replayed: true });
+    }
     expect(await verifier.sources.set("broken", { open: true })).toMatchObject({
       weights: "B:1",
       issues: [{ field: "weights" }],

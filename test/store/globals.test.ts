@@ -60,8 +60,8 @@ test("the store runs from a CommonJS bundle, and sets no global", async () => {
   const folder = temporaryFolder();
   const outfile = join(folder, "bundle.cjs");
   const contents = `
-    import { Database } from "./dist/store/database.js";
-    import { migrateSchema } from "./dist/store/migrate.js";
+    import { Database } from "./build/store/database.js";
+    import { migrateSchema } from "./build/store/migrate.js";
     const before = new Set(Object.getOwnPropertyNames(globalThis));
     Promise.all(process.argv.slice(2).map(async (url) => {
       const database = await Database.from(url);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { migrate } from "verimux";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { lockCounters, readCounters, setCounters } from "../../src/store/counters.js";
-import { isReadOnly } from "../../src/store/failure.js";
+import { reasonOf } from "../../src/store/failure.js";
 import { databaseNow } from "../../src/store/leases.js";
 import { DATABASES, describeServers, freshDatabase, runSql } from "../support/databases.js";
 import { times } from "../support/processes.js";
@@ -92,10 +92,10 @@ describe.each(DATABASES)("the pool on %s", (kind) => {
     for (const write of [raw, typed]) {
       await store.read((session) => session.control((connection) => connection.script(READ_ONLY[kind])));
       const refusal = await failure(store.read(write));
-      expect([refusal.code, isReadOnly(refusal)]).toEqual(["STORE_UNAVAILABLE", true]);
+      expect([refusal.code, reasonOf(refusal)]).toEqual(["STORE_UNAVAILABLE", "read_only"]);
     }
     const other = await failure(store.read((session) => session.run({ sql: "SELECT * FROM missing", args: [] })));
-    expect([other.code, isReadOnly(other)]).toEqual(["STORE_UNAVAILABLE", false]);
+    expect([other.code, reasonOf(other) === "read_only"]).toEqual(["STORE_UNAVAILABLE", false]);
   });
 
   test("keeps the process alive for a caller that waits behind background work", async () => {

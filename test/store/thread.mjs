@@ -15,7 +15,7 @@ if (isMainThread) {
   const [result] = await once(start(false), "message");
   console.log(JSON.stringify(result));
 } else {
-  const { Database } = await import("../../dist/store/database.js");
+  const { Database } = await import("../../build/store/database.js");
   const database = await Database.from(workerData.url);
   const run = (session, sql) => session.run({ sql, args: [] });
   const rows = await database.write(async (session) => {

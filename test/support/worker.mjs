@@ -67,7 +67,7 @@ const commands = {
   /** Migrates, and is killed when half of the first migration's statements have run. */
   async dieInMigration(url) {
     const [{ Database }, { migrateSchema }] = await Promise.all(
-      ["database", "migrate"].map((name) => import(`../../dist/store/${name}.js`)),
+      ["database", "migrate"].map((name) => import(`../../build/store/${name}.js`)),
     );
     const database = await Database.from(url);
     const { connect } = database.dialect;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainName } from "../../config/fields.js";
+import { plainName } from "../../config/schemas.js";
 import { isRecord } from "../../selection/check.js";
 import { callable, parseConfig } from "../../validate.js";
 import { every } from "../schedule.js";

@@ -5,9 +5,6 @@ import { checkField, GARBLED } from "../fields/check.js";
 import { type FieldsOf, perScope, ROW_FIELDS, type RowField } from "../fields/rows.js";
 import { NAME_CHECKS } from "./names.js";
 
-export { weightsOf } from "../fields/parse.js";
-export { DEFAULTS, type FieldsOf, type ProviderFields, type SourceFields } from "../fields/rows.js";
-
 /** One line of text that every database stores as it is. */
 export const line = (max: number) =>
   z

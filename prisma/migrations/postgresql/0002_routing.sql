@@ -1,9 +1,0 @@
-CREATE TABLE verimux_rate_share (
-  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-  version BIGINT NOT NULL DEFAULT 0,
-  demand INTEGER NOT NULL DEFAULT 0,
-  share INTEGER NOT NULL DEFAULT 0,
-  expires_at BIGINT NOT NULL DEFAULT 0,
-  fallback INTEGER NOT NULL DEFAULT 0,
-  fallback_ends_at BIGINT NOT NULL DEFAULT 0
-) WITH (fillfactor = 50);

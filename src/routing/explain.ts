@@ -6,6 +6,7 @@ import { weightsOf } from "../fields/parse.js";
 import type { FleetHealth } from "../health/fleet.js";
 import type { Charge, Limits } from "../limits/limits.js";
 import { callOptions } from "../options.js";
+import { keptAlive } from "../poller.js";
 import type { Strategy } from "../selection/index.js";
 import { parseConfig } from "../validate.js";
 import type { Routes } from "./routes.js";
@@ -79,7 +80,7 @@ export async function explain(context: ExplainContext, name: string, options?: E
     const target = standing === "zero_weight" ? undefined : routes.target(provider, product);
     if (target?.open) charges.set(provider, limits.attemptCharges(source, target, now));
   }
-  const full = await limits.findFull([own, ...charges.values()].flat());
+  const full = await keptAlive(limits.findFull([own, ...charges.values()].flat()));
   const isFull = (owed: readonly Charge[]) => owed.some((charge) => full.has(charge));
   for (const [provider, owed] of charges) {
     if (isFull(owed)) standings.set(provider, "full");

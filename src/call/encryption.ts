@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, hash, randomBytes } from "node:crypto";
 import { deserialize, serialize } from "node:v8";
 
 const CIPHER = "aes-256-gcm";
@@ -18,6 +18,9 @@ function canonical(this: Record<string, unknown>, key: string): unknown {
   if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) throw new TypeError("not plain data");
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
+
+/** The same for equal data, whatever the order of its keys. Throws if it is not plain data. */
+export const digestOf = (data: unknown) => hash("sha256", JSON.stringify(data, canonical), "base64url");
 
 /**
  * Names and encrypts one stored answer. Both the id and the key are HMACs of what was asked, so a row tells nothing

@@ -12,6 +12,8 @@ export const LEASE_MS = 5000;
 const LONGEST_POLL_MS = 50;
 /** Results that are kept in memory while the database is away. */
 const MAX_KEPT = 10_000;
+/** Results wait this long for others to share their commit, unless a call here is looking something up. */
+const RESULT_DELAY_MS = 20;
 const QUICK = { timeoutMs: 1300, transactionIdleMs: 1000 };
 const EMPTY: CacheRow = { storedAt: 0, expiresAt: 0, encrypted: null, holder: "" };
 
@@ -29,8 +31,7 @@ type EntryUpdate = (row: CacheRow) => CacheRow | undefined;
 interface PendingUpdate {
   id: string;
   update: EntryUpdate;
-  /** For a call that waits. The other updates are tried again after a failure. */
-  done?(row: CacheRow | undefined): void;
+  done(row: CacheRow | undefined): void;
 }
 
 export interface WaitForEntry {
@@ -53,6 +54,7 @@ export class CallEntries {
   readonly #failures: FailureLog;
   readonly #batcher: Batcher;
   #pending: PendingUpdate[] = [];
+  #results = new Map<string, CacheRow>();
   #writingSince = Number.POSITIVE_INFINITY;
 
   constructor(database: Database, logger: Logger) {
@@ -99,9 +101,9 @@ export class CallEntries {
   /** Stores a result behind the call or, with none, lets the next caller try. */
   release({ key, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
     clearInterval(renewal);
-    const update = (row: CacheRow) => (result ? { ...result, holder } : isHeldBy(row, holder) ? EMPTY : undefined);
-    this.#pending.push({ id: key.id, update });
-    this.#batcher.schedule();
+    if (!result) return void this.#update(key.id, (row) => (isHeldBy(row, holder) ? EMPTY : undefined));
+    if (this.#results.size < MAX_KEPT) this.#results.set(key.id, { ...result, holder });
+    this.#batcher.schedule(RESULT_DELAY_MS);
   }
 
   flush(): Promise<void> {
@@ -119,29 +121,36 @@ export class CallEntries {
     return new Promise((done) => this.#pending.push({ id, update, done }));
   }
 
-  /** The updates of one moment share one read and, if any of them changes its row, one transaction. */
   async #write(): Promise<void> {
-    const batch = this.#pending;
+    const [results, updates] = [this.#results, this.#pending];
+    this.#results = new Map();
     this.#pending = [];
-    if (batch.length === 0) return;
     this.#writingSince = performance.now();
     try {
-      const ids = [...new Set(batch.map(({ id }) => id))];
-      const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
-      const changing = new Set(batch.filter(({ id, update }) => update(seen.get(id) ?? EMPTY)).map(({ id }) => id));
-      for (const { id, done } of batch) if (!changing.has(id)) done?.(seen.get(id) ?? EMPTY);
-      if (changing.size > 0)
-        await this.#apply(
-          batch.filter(({ id }) => changing.has(id)),
-          [...changing],
-        );
+      // A result replaces whatever is there, so it needs no read. It goes first, for the calls that wait for it.
+      if (results.size > 0) await this.#database.write((session) => writeCache(session, results), QUICK);
+      results.clear();
+      if (updates.length > 0) await this.#readAndApply(updates);
     } catch (error) {
-      for (const { done } of batch) done?.(undefined);
-      this.#pending = [...batch.filter(({ done }) => !done).slice(-MAX_KEPT), ...this.#pending];
+      for (const { done } of updates) done(undefined);
+      this.#results = new Map([...results, ...this.#results].slice(0, MAX_KEPT));
       throw error;
     } finally {
       this.#writingSince = Number.POSITIVE_INFINITY;
     }
+  }
+
+  /** The updates of one moment share one read and, if any of them changes its row, one transaction. */
+  async #readAndApply(updates: PendingUpdate[]): Promise<void> {
+    const ids = [...new Set(updates.map(({ id }) => id))];
+    const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
+    const changing = new Set(updates.filter(({ id, update }) => update(seen.get(id) ?? EMPTY)).map(({ id }) => id));
+    for (const { id, done } of updates) if (!changing.has(id)) done(seen.get(id) ?? EMPTY);
+    if (changing.size > 0)
+      await this.#apply(
+        updates.filter(({ id }) => changing.has(id)),
+        [...changing],
+      );
   }
 
   async #apply(updates: PendingUpdate[], ids: string[]): Promise<void> {
@@ -156,6 +165,6 @@ export class CallEntries {
       await writeCache(session, rows);
       return results;
     }, QUICK);
-    for (const [index, { done }] of updates.entries()) done?.(results[index]);
+    for (const [index, { done }] of updates.entries()) done(results[index]);
   }
 }

@@ -6,7 +6,7 @@ import { invalid } from "../validate.js";
 import type { Attempts } from "./attempt.js";
 import { fromStored, type StoredAnswer, toStored } from "./cache.js";
 import type { Answer, Call, IdempotencyKey } from "./call.js";
-import { EntryKey } from "./encryption.js";
+import { digestOf, EntryKey } from "./encryption.js";
 import { type CallEntries, type CallEntry, LEASE_MS } from "./entries.js";
 import { CallFailure, KeyInUse } from "./failure.js";
 
@@ -25,7 +25,7 @@ const FIRST_CALL_LOST = new CallFailure(
 
 /** What the first call leaves. With neither an answer nor a failure, the next call with the key may go out. */
 interface FirstCall {
-  /** An HMAC of the product and the input. */
+  /** A digest of the product and the input. Like all the rest, it is stored encrypted. */
   question: string;
   requestId: string;
   attempts: readonly Attempt[];
@@ -103,7 +103,7 @@ export class Idempotency {
     const key = new EntryKey(secret, [source.name, given, "idempotency", "key"]);
     let question: string;
     try {
-      question = new EntryKey(secret, [key.id, product.name, input]).id;
+      question = digestOf([product.name, input]);
     } catch {
       throw invalid("INVALID_INPUT", "call options", [
         { field: "idempotencyKey", message: "needs an input that is plain data" },

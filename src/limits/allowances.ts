@@ -13,6 +13,8 @@ const PER_HOLDER_MS = 100;
 const SHARE_MS = 15_000;
 /** With more accounts than this, top-ups are put off until each is worth more. */
 const MANY_ACCOUNTS = 200;
+/** An allowance of this many calls is worth a top-up of its own. */
+const LARGE_CALLS = 500;
 /** Keeps the locks of one transaction short. */
 const MAX_LOCKED = 2000;
 
@@ -39,9 +41,11 @@ export class Allowances {
 
   /** For an account whose allowance is half spent, or that has had enough calls to get one. */
   runsLow(account: Account): void {
-    const { clock } = this.#context;
-    const [now, time] = [clock.now(), clock.monotonic()];
+    const { clock, accounts } = this.#context;
     account.topUpAtSpent = account.spent + Math.max(account.available / 2, (WARM_CALLS - 1) * account.amount);
+    // One by one, the small top-ups of many accounts would send every batch through the locks. `sizeAll` gathers them.
+    if (accounts.active.size > MANY_ACCOUNTS && account.wanted < LARGE_CALLS * account.amount) return;
+    const [now, time] = [clock.now(), clock.monotonic()];
     this.#size(account, now, time, true);
     if (account.wanted > 0) for (const other of this.#shareTraffic([account], now)) this.#size(other, now, time, false);
   }

@@ -1,5 +1,5 @@
 import { raw, sqltag as sql } from "@prisma/client/runtime/client";
-import { insertRows, lockRows } from "./bulk.js";
+import { byKey, insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
 
 export interface CacheRow {
@@ -37,8 +37,9 @@ export async function lockCache(session: Session, ids: readonly string[]): Promi
   return new Map(Array.from(rows, ([id, values]) => [id, rowOf(values)]));
 }
 
-/** Replaces entries that this transaction has locked. */
+/** Inside a transaction. It locks in the order that `lockCache` does. */
 export function writeCache(session: Session, entries: ReadonlyMap<string, CacheRow>): Promise<void> {
   const rows = Array.from(entries, ([id, row]) => [id, row.storedAt, row.expiresAt, row.encrypted, row.holder]);
+  rows.sort(([a], [b]) => byKey(String(a), String(b)));
   return insertRows(session, "cache", COLUMNS, rows, { key: ["id"], update: SELECTED.split(", ") });
 }

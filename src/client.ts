@@ -77,6 +77,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     targetOf: (name, product) => targets.get(name, product),
     monthCost: (...month) => records.flush().then(() => readMonthCost(database, ...month)),
   });
+  const flushCounts = () => limits.flush();
   const records = new Records({
     database,
     config,
@@ -86,7 +87,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
       hasher.requireSecret("subject", "INVALID_CONFIG");
       return hasher.hash("subject", subject);
     },
-    flushCounts: () => limits.flush(),
+    flushCounts,
   });
   const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
   const keyCache = new KeyCache(database, config, logger);
@@ -154,7 +155,7 @@ async function openParts(settings: AdminSettings, calling?: Calling) {
     keys: createKeys(database, keyCache, now),
     usage: { ...limits.usage, ...records.usage },
     calls: records.calls,
-    alerts: createAlerts({ database, config, recorder, outbox }),
+    alerts: createAlerts({ database, config, recorder, outbox, flushCounts }),
     jobs: createJobsAdmin(database),
     status: () => health.status(),
     explain: (source, options) => explain({ config, routes, limits, health, now, defaultProduct }, source, options),

@@ -139,11 +139,14 @@ export function createAlerts(parts: {
   config: ConfigCache;
   recorder: AlertRecorder;
   outbox: Outbox;
+  /** Records the alerts that this process's own calls have reached. */
+  flushCounts(): Promise<void>;
 }): Alerts {
-  const { database, config, recorder, outbox } = parts;
+  const { database, config, recorder, outbox, flushCounts } = parts;
   return {
     async list(options) {
       const { type, ...filter } = parseConfig(listOptions, options, "options");
+      await flushCounts();
       await keptAlive(recorder.flush());
       return database.read((session) => readRecords(session, { ...filter, types: type && [type] }));
     },

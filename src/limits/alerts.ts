@@ -65,15 +65,17 @@ export function limitAlerts(account: Account, counter: Counter, state: CounterSt
   const { row, day, counters } = account;
   const { limit, resetsAt } = counter;
   // The pace is that of the shortest period that is counted.
-  const { charged, held } = breakdownOf(counters[0] ?? counter, state);
+  const shortest = counters[0] ?? counter;
+  const { charged, held } = breakdownOf(shortest, state);
+  const usedEarlier = settled - (charged - held - inFlightOn(shortest, state));
   const paceMs = Math.max(now - day.start, 1000) + (row.isBudget ? (Number(day.date.slice(8)) - 1) * DAY_MS : 0);
-  const runsOutAt = now + ((Number(limit) - settled) * paceMs) / (charged - held);
-  const runsOut = reached <= row.thresholds.length && runsOutAt < (resetsAt ?? now + 3650 * DAY_MS);
   return Array.from({ length: reached - counter.alerted }, (_, offset) => {
     const index = counter.alerted + offset;
     const percent = row.thresholds[index];
     // Calls that go on while an alert is being recorded are not part of it.
     const used = counter.seenShort && !row.isBudget ? alertAt(account, counter, index) : settled;
+    const runsOutAt = now + ((Number(limit) - used) * paceMs) / Math.max(1, used - usedEarlier);
+    const runsOut = percent && used < Number(limit) && runsOutAt < (resetsAt ?? now + 3650 * DAY_MS);
     return draftOf(row, counter, percent ? "threshold" : "exhausted", percent ?? "", {
       used: shown(row, used),
       threshold: percent ?? row.warnThreshold,

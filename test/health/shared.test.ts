@@ -311,6 +311,10 @@ it("tells once of sources that go down together and recover, and never of a call
     "shop ok null",
     "spent ok QUOTA_EXCEEDED",
   ]);
+  const admin = await openAdmin(database);
+  await sleep(200);
+  await admin.sources.set("spent", { contactName: "王工" });
+  expect((await admin.status()).sources.at(-1)).toMatchObject({ name: "spent", reason: null });
 
   A.answer = matching;
   await whileCalling(round, () => expect(told("source_recovered")).not.toEqual([]), 30_000);

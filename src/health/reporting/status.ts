@@ -52,6 +52,9 @@ export interface StatusInput {
   dateOf(at: number): Date;
 }
 
+/** Between this host and the database, whose clock dates an edit. */
+const CLOCK_SKEW_MS = 100;
+
 const byName = (a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : Number(a.name > b.name));
 
 /** The providers that a source's calls can go to. */
@@ -88,7 +91,9 @@ function sourceStatus(
   const calls = input.calls.get(name);
   const failing = calls && { ...ok, state: calls.state, reason: calls.code, since: input.dateOf(calls.sinceAt) };
   if (failing?.state === "down") return failing;
-  if (calls?.code === AT_LIMIT) return { ...ok, reason: AT_LIMIT };
+  // An edit since the refusal may have raised the limit.
+  const refusedAt = calls?.code === AT_LIMIT ? Date.now() - (input.now - calls.sinceAt) : undefined;
+  if (refusedAt && Number(source.updatedAt) <= refusedAt + CLOCK_SKEW_MS) return { ...ok, reason: AT_LIMIT };
 
   const products = providersInUse(input.config, source).flatMap((provider) => providers.get(provider) ?? []);
   if (products.every(({ state }) => state === "parked")) {

@@ -1,3 +1,4 @@
+import { append } from "../collections.js";
 import type { SourceFields } from "../fields/rows.js";
 import { type Alert, type AlertFacts, type AlertType, type Language, withDefaults } from "./alert.js";
 import { describeAlert } from "./message.js";
@@ -55,16 +56,17 @@ const MAX_SEPARATE = 3;
 
 /** Makes one draft of many sources that go down or recover together, for one cause and with the same recipients. */
 export function mergeSources(drafts: readonly Draft[]): Draft[] {
-  const groups = new Map<string | Draft, [Draft, ...Draft[]]>();
+  const groups = new Map<string | Draft, Draft[]>();
   for (const draft of drafts) {
     const { contactName, contactMobile, contactEmail, channels } = draft.entry.fields;
     const key = draft.type.startsWith("source_")
       ? JSON.stringify([draft.type, draft.facts?.reason, contactName, contactMobile, contactEmail, channels])
       : draft;
-    if (!groups.get(key)?.push(draft)) groups.set(key, [draft]);
+    append(groups, key, draft);
   }
-  return [...groups.values()].flatMap(([first, ...rest]) => {
-    if (rest.length < MAX_SEPARATE) return [first, ...rest];
+  return [...groups.values()].flatMap((group) => {
+    const [first, ...rest] = group;
+    if (!first || group.length <= MAX_SEPARATE) return group;
     return { ...first, facts: { ...first.facts, others: rest.map(({ entry }) => entry.name) } };
   });
 }

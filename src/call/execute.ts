@@ -1,5 +1,6 @@
 import type { ConfigCache } from "../config/cache.js";
 import { type Attempt, shutDown, unknownSource, VerimuxError } from "../errors.js";
+import { yieldIfDue } from "../event-loop.js";
 import type { Hasher } from "../hmac.js";
 import type { Limits } from "../limits/limits.js";
 import { type CallOptions, callOptions } from "../options.js";
@@ -13,7 +14,6 @@ import type { Idempotency } from "./idempotency.js";
 import type { CallReporter } from "./report.js";
 import type { SecondOpinions } from "./second-opinion.js";
 import type { Shadows } from "./shadow.js";
-import { yieldIfDue } from "./yield.js";
 
 /** How a call came by its answer. */
 export interface CallInfo {
@@ -76,7 +76,7 @@ export class Executor {
     if (!config.rows.source.has(request.source as string)) await config.catchUp(performance.now());
     const call = this.#admit(request, options);
     if (!(call instanceof Call)) {
-      await (flush?.() ?? yieldIfDue(performance.now()));
+      await (flush?.() ?? yieldIfDue());
       throw call.error;
     }
     let answer: Answer | undefined;

@@ -1,9 +1,9 @@
 // `sources`, `providers` and `offers`: checks their arguments, and shapes their results.
+import { byName } from "../collections.js";
 import type { RowScope } from "../fields/field.js";
 import { issueOf } from "../fields/issues.js";
 import { offerName } from "../fields/rows.js";
 import { isRecord } from "../selection/check.js";
-import { byKey } from "../store/bulk.js";
 import { readProviderNames, type Scope } from "../store/config.js";
 import { invalid, parseConfig } from "../validate.js";
 import { listHistory } from "./history.js";
@@ -63,7 +63,7 @@ function createEditor<S extends RowScope>(scope: S, context: EditorContext) {
     async list() {
       await config.refresh();
       const entries: Map<string, Entry<S>> = config.rows[scope];
-      return Array.from(entries.values(), (entry) => publicRow(scope, entry)).sort((a, b) => byKey(a.name, b.name));
+      return Array.from(entries.values(), (entry) => publicRow(scope, entry)).sort(byName);
     },
 
     remove: (name: string, options: unknown) =>

@@ -1,6 +1,8 @@
 // The fields whose text has a structure. Each parser throws `INVALID_CONFIG` with the cause.
+
 import { BEFORE_WEIGHT, BETWEEN_PAIRS, nameProblem } from "../selection/names.js";
 import { parseWeights, type Weight } from "../selection/weights.js";
+import { DAY_MS } from "../time.js";
 import { refuseValue } from "./issues.js";
 
 /** One part of `subjectLimit` or `personLimit`: at most `calls` in `windowMs`. */
@@ -36,7 +38,6 @@ export const weightsOf = cached<readonly Weight[]>(parseWeights, []);
 
 const listed = (text: string) => text.split(BETWEEN_PAIRS).flatMap((piece) => piece.trim() || []);
 
-const DAY_MS = 86_400_000;
 const UNIT_MS = new Map(
   Object.entries({
     "s sec secs second seconds 秒 秒钟": 1000,

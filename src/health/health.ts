@@ -1,3 +1,4 @@
+import { append } from "../collections.js";
 import { AwakeClock } from "./detection/clock.js";
 import { Peers } from "./detection/peers.js";
 import { opinionFor } from "./sharing/opinion.js";
@@ -79,10 +80,7 @@ export class Health {
   group(others: OtherViews, own: readonly ProviderView[]): Map<string, ProviderView[]> {
     const groups = new Map<string, ProviderView[]>();
     for (const id of [this.id, ...others.keys()].sort()) {
-      for (const view of others.get(id) ?? own) {
-        const key = keyOf(view);
-        if (!groups.get(key)?.push(view)) groups.set(key, [view]);
-      }
+      for (const view of others.get(id) ?? own) append(groups, keyOf(view), view);
     }
     return groups;
   }

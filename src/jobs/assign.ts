@@ -1,3 +1,5 @@
+import { append } from "../collections.js";
+
 /** Jobs that are alike for assigning: the same nodes can run them, and they started on the same one. */
 interface JobGroup {
   able: readonly NodeLoad[];
@@ -17,7 +19,7 @@ interface Path {
 }
 
 function put(node: NodeLoad, group: JobGroup, name: string): void {
-  if (!node.jobs.get(group)?.push(name)) node.jobs.set(group, [name]);
+  append(node.jobs, group, name);
   node.load++;
 }
 

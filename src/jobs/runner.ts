@@ -2,7 +2,8 @@ import { VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";
 import { messageOf } from "../poller.js";
 import type { Database } from "../store/database.js";
-import { BRIEF, holdsToken, type JobState, type StoredJob, saveStates, writeAlone } from "../store/jobs.js";
+import { BRIEF } from "../store/database.js";
+import { holdsToken, type JobState, type StoredJob, saveStates } from "../store/jobs.js";
 import type { JobWrite, Task } from "./task.js";
 
 /** A job that this node owns. While it does, the state here is the true one, and the row follows. */
@@ -97,7 +98,7 @@ export class Runner {
     // A start is stored before it happens, so that no later owner repeats it.
     for (const { job } of changes) job.saved = undefined;
     const states = changes.map(({ state }) => state);
-    if (!(await writeAlone(database, (session) => saveStates(session, owner, states)))) return false;
+    if (!(await database.writeAlone((session) => saveStates(session, owner, states)))) return false;
     for (const { job, state, dueAt } of changes) {
       job.saved = state;
       // Asked again for each, since the process may have been frozen, or held up by the handler before.

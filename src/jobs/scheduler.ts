@@ -1,8 +1,8 @@
-import { VerimuxError } from "../errors.js";
+import { shutDown, VerimuxError } from "../errors.js";
 import type { Logger } from "../log.js";
 import { atMost, FailureLog, Poller } from "../poller.js";
-import { BACKGROUND, type Database } from "../store/database.js";
-import { addJobs, BRIEF, readJobs, writeAlone } from "../store/jobs.js";
+import { BACKGROUND, BRIEF, type Database } from "../store/database.js";
+import { addJobs, readJobs } from "../store/jobs.js";
 import { Lease } from "../store/leases.js";
 import { type ClusterState, readClusterState, renewNode } from "../store/nodes.js";
 import { coordinate, type NodeChanges } from "./coordinate.js";
@@ -90,7 +90,7 @@ export class Scheduler {
   async close(): Promise<void> {
     const { leaseMs, logger } = this.#options;
     this.#closing = true;
-    this.#runner.abort(new VerimuxError("SHUT_DOWN", "close() has been called"));
+    this.#runner.abort(shutDown());
     // A handler that has called close() itself is not among those to wait for until it has yielded.
     await Promise.resolve();
     if (this.#runner.busy) {
@@ -178,7 +178,7 @@ export class Scheduler {
       const version = changes && (await database.write((session) => coordinate(session, lease, changes), BRIEF));
       const renewed = changes
         ? version !== undefined
-        : await writeAlone(database, (session) => renewNode(session, lease));
+        : await database.writeAlone((session) => renewNode(session, lease));
       this.#coordinated = version ?? this.#coordinated;
       this.#heartbeatAt = nextAt;
       return renewed;
@@ -209,7 +209,7 @@ export class Scheduler {
   async #declare(): Promise<void> {
     if (this.#tasks.size === this.#published) return;
     const defines = this.#defines;
-    await writeAlone(this.#options.database, (session) => addJobs(session, defines));
+    await this.#options.database.writeAlone((session) => addJobs(session, defines));
     this.#notePublished(defines.length);
   }
 

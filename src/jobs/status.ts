@@ -1,7 +1,8 @@
 import { line } from "../config/schemas.js";
 import { VerimuxError } from "../errors.js";
 import type { Database } from "../store/database.js";
-import { BRIEF, deleteJob, readJobs } from "../store/jobs.js";
+import { BRIEF } from "../store/database.js";
+import { deleteJob, readJobs } from "../store/jobs.js";
 import { lockCluster, readClusterState, readDefines, readLiveNodes } from "../store/nodes.js";
 import type { Session } from "../store/session.js";
 import { dateOf } from "../time.js";

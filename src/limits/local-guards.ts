@@ -1,3 +1,4 @@
+import { RecentMap } from "../collections.js";
 import { addToWindow, type GuardWindow } from "../store/guards.js";
 import type { Charge, GuardCharge } from "./charges.js";
 import { fullGuard, type LimitRefusal, refusalFor } from "./refusal.js";
@@ -9,26 +10,6 @@ const MAX_WINDOWS = 100_000;
 export function refundedWindow(window: GuardWindow | undefined, { windowMs }: GuardCharge, takenAt: number) {
   if (!window || window.used === 0 || window.expiresAt > takenAt + windowMs) return undefined;
   return window.used === 1 ? { used: 0, expiresAt: 0 } : { ...window, used: window.used - 1 };
-}
-
-/** A map that keeps its latest entries, in two generations, since finding a Map's oldest key gets slow. */
-export class RecentMap<T> {
-  #young = new Map<string, T>();
-  #old = new Map<string, T>();
-  readonly #max: number;
-
-  constructor(max: number) {
-    this.#max = max;
-  }
-
-  get(key: string): T | undefined {
-    return this.#young.get(key) ?? this.#old.get(key);
-  }
-
-  set(key: string, value: T): void {
-    if (this.#young.size >= this.#max / 2) [this.#old, this.#young] = [this.#young, new Map()];
-    this.#young.set(key, value);
-  }
 }
 
 /** Counts subjects and persons in this process alone: with no secret, or while the database is away. */

@@ -31,7 +31,7 @@ class RecentCalls {
     this.#weighedAt = time;
     this.#fresh = 0;
     if (this.calls < WARM_CALLS || time - this.#lastAt > horizonMs) return 0;
-    // RowTraffic that began a moment ago has not had the time to fill the sum.
+    // Traffic that began a moment ago has not had the time to fill the sum.
     const ageMs = this.#weighted < BURST_CALLS * amount ? Number.POSITIVE_INFINITY : time - this.#since;
     const spanMs = memoryMs * -Math.expm1(-ageMs / memoryMs);
     return this.#weighted * Math.min(horizonMs / spanMs, WARM_CALLS);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byKey } from "../collections.js";
 import type { ConfigCache } from "../config/cache.js";
 import { line, productName } from "../config/schemas.js";
 import { author } from "../config/table.js";
@@ -6,7 +7,6 @@ import { unknownSource } from "../errors.js";
 import { ROW_SCOPES, type RowScope } from "../fields/field.js";
 import { offerKey, offerName } from "../fields/rows.js";
 import { type CounterState, readCounterState } from "../store/allowances.js";
-import { byKey } from "../store/bulk.js";
 import type { Database } from "../store/database.js";
 import type { Session } from "../store/session.js";
 import { dateOf } from "../time.js";

@@ -1,3 +1,4 @@
+import { RecentMap } from "../collections.js";
 import type { Account } from "./account.js";
 import type { Accounts } from "./accounts.js";
 import { Batch, type GuardRefund, keysOf } from "./batch.js";
@@ -6,7 +7,6 @@ import type { Claim, Claims } from "./claims.js";
 import type { BatchLoop, LimitClock } from "./clock.js";
 import { type AccountOutcome, type Grants, grant, ownAllowance } from "./grant.js";
 import type { Holder } from "./holder.js";
-import { RecentMap } from "./local-guards.js";
 import { refusalFor, type Shortage, shortageOf } from "./refusal.js";
 import type { LimitStore } from "./store.js";
 import { WARM_CALLS } from "./traffic.js";

@@ -1,6 +1,7 @@
+import { entryOf } from "../collections.js";
 import type { Value } from "../store/dialect.js";
 import type { RecordTable } from "../store/ledger.js";
-import { ALL_SOURCES, entryOf, lineOf, type SumKind, Sums, shardOf } from "./sums.js";
+import { ALL_SOURCES, lineOf, type SumKind, Sums, shardOf } from "./sums.js";
 
 /** A batch of this many rows is written without waiting, which keeps each write short. */
 export const BATCH_ROWS = 2000;

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { entryOf } from "../collections.js";
 import type { Database } from "../store/database.js";
 import { type GroupQuery, Groups, Money, nameFilters } from "./grouping.js";
 import type { LatencyPercentiles } from "./histogram.js";
 import { HOUR_MS } from "./periods.js";
 import { dayOrInstant } from "./span.js";
-import { entryOf, NO_PRICE } from "./sums.js";
+import { NO_PRICE } from "./sums.js";
 
 const DIMENSIONS = ["day", "hour", "source", "product", "provider"] as const;
 type CallDimension = (typeof DIMENSIONS)[number];

@@ -1,28 +1,18 @@
 // What all reports share: reading the sums of a span, and adding them up in groups.
-import { setImmediate as nextTurn } from "node:timers/promises";
+
 import Big from "big.js";
+import { append, byKey, entryOf } from "../collections.js";
 import { line } from "../config/schemas.js";
-import { byKey } from "../store/bulk.js";
+import { yieldIfDue } from "../event-loop.js";
 import type { Database } from "../store/database.js";
 import { readSums } from "../store/sums.js";
 import { invalid } from "../validate.js";
 import { Histogram } from "./histogram.js";
 import { dayNumber, hourPeriod, periodsOfDays } from "./periods.js";
 import type { ReportSpan } from "./span.js";
-import { ALL_SOURCES, entryOf, forEachLine, KEY_FIELDS, type SumKey, type SumKind, shardOf, shardsOf } from "./sums.js";
+import { ALL_SOURCES, forEachLine, KEY_FIELDS, type SumKey, type SumKind, shardOf, shardsOf } from "./sums.js";
 
 const MAX_ROWS = 1_000_000;
-const TURN_MS = 8;
-
-/** For long work, to be awaited between its steps. It lets the event loop turn every few milliseconds. */
-export function pacer(): () => Promise<void> | undefined {
-  let until = performance.now() + TURN_MS;
-  const turn = async () => {
-    await nextTurn();
-    until = performance.now() + TURN_MS;
-  };
-  return () => (performance.now() > until ? turn() : undefined);
-}
 
 /** An exact amount. It counts the units at each price, since decimal arithmetic is slow. */
 export class Money {
@@ -108,14 +98,13 @@ export class Groups<Dimension extends string, Total> {
 
     const { periods, shardsAtOnce } = this.#plan();
     const shards = this.source === undefined ? shardsOf(kind) : [shardOf(kind, this.source)];
-    const pace = pacer();
     while (shards.length > 0) {
       const some = shards.splice(0, shardsAtOnce);
       for (const body of await database.read((session) => readSums(session, some, periods))) {
-        await pace();
+        await yieldIfDue();
         forEachLine(body, visit);
       }
-      await pace();
+      await yieldIfDue();
     }
   }
 
@@ -123,10 +112,9 @@ export class Groups<Dimension extends string, Total> {
   async rows<Row extends object>(show: (total: Total, latency: Histogram) => Row): Promise<Row[]> {
     // They are sorted by their first value and then within it, since one sort of them all could stall the event loop.
     const byFirst = new Map<string, SumGroup<Total>[]>();
-    const pace = pacer();
     for (const bySource of this.#groups.values()) {
-      for (const group of bySource.values()) entryOf(byFirst, group.id.split("\t", 1).join(), () => []).push(group);
-      await pace();
+      for (const group of bySource.values()) append(byFirst, group.id.split("\t", 1).join(), group);
+      await yieldIfDue();
     }
     const rows: Row[] = [];
     for (const [, groups] of [...byFirst].sort(([a], [b]) => byKey(a, b))) {
@@ -134,7 +122,7 @@ export class Groups<Dimension extends string, Total> {
         const values = id.split("\t");
         const shown = Object.fromEntries(this.#query.by.map((name, index) => [name, values[index] || null]));
         rows.push(Object.assign(shown, show(total, latency)));
-        if (rows.length % 256 === 0) await pace();
+        if (rows.length % 256 === 0) await yieldIfDue();
       }
     }
     return rows;

@@ -1,10 +1,12 @@
 // Finds single calls and attempts. A request id or a subject has an index. Any other filter walks the rows from the
 // newest down, in steps short enough to stall nothing.
+
 import { z } from "zod";
+import { append, byKey } from "../collections.js";
 import { line } from "../config/schemas.js";
 import { paging } from "../config/table.js";
 import type { Attempt, AttemptResult, Billed, ErrorCode } from "../errors.js";
-import { byKey } from "../store/bulk.js";
+import { yieldIfDue } from "../event-loop.js";
 import type { Database } from "../store/database.js";
 import {
   attemptsOf,
@@ -16,11 +18,10 @@ import {
   storedOrders,
 } from "../store/ledger.js";
 import type { Session } from "../store/session.js";
-import { Groups, nameFilters, pacer } from "./grouping.js";
+import { Groups, nameFilters } from "./grouping.js";
 import { HOUR_MS, hourNumber } from "./periods.js";
 import { orderAt, orderOf, timeOf } from "./request-id.js";
 import { dayOrInstant } from "./span.js";
-import { entryOf } from "./sums.js";
 
 /** One attempt, with the price in force at the time. */
 export interface LedgerEntry {
@@ -118,7 +119,6 @@ async function search<Row>(
   nextHigh: (row: Row) => number,
 ): Promise<Row[]> {
   const found: Row[] = [];
-  const pace = pacer();
   const most = database.dialect.remote ? STEP_ROWS.remote : STEP_ROWS.local;
   for (let { high } = whole, rows = STEP_ROWS.first; high >= whole.low && found.length < limit; ) {
     const page = Math.min(PAGE_ROWS, limit - found.length);
@@ -129,7 +129,7 @@ async function search<Row>(
     const last = matches[page - 1];
     high = last ? nextHigh(last) : step.low - 1;
     if (!last) rows = Math.min(2 * rows, most);
-    await pace();
+    await yieldIfDue();
   }
   return found;
 }
@@ -209,7 +209,6 @@ async function* hoursWithMatches(database: Database, query: CallQuery, whole: Or
 
 async function withAttempts(database: Database, calls: StoredCall[]): Promise<CallRecord[]> {
   const attempts = new Map<string, Attempt[]>();
-  const pace = pacer();
   for (let start = 0; start < calls.length; start += PAGE_ROWS) {
     const page = calls.slice(start, start + PAGE_ROWS);
     const orders = page.map(({ order }) => order);
@@ -218,9 +217,9 @@ async function withAttempts(database: Database, calls: StoredCall[]): Promise<Ca
       if (row.purpose === "shadow" || !wanted.has(row.requestId)) continue;
       const { provider, result, billed, durationMs, reference } = row;
       const attempt = { provider, result, billed, durationMs, ...(reference !== null && { reference }) };
-      entryOf(attempts, row.requestId, () => []).push(attempt);
+      append(attempts, row.requestId, attempt);
     }
-    await pace();
+    await yieldIfDue();
   }
   return calls.map(({ order, requestId, ...call }) => ({
     requestId,

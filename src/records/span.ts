@@ -2,13 +2,11 @@ import { z } from "zod";
 import type { IssueDraft } from "../errors.js";
 import { issueOf } from "../fields/issues.js";
 import { DAY_MS } from "../time.js";
-import { invalid } from "../validate.js";
+import { calendarDate, invalid } from "../validate.js";
 import { dayName, dayNumber, hourNumber } from "./periods.js";
 
 const MAX_DAYS = 400;
 const DEFAULT_DAYS = 30;
-
-export const calendarDate = z.iso.date("must be a date such as 2027-01-31");
 
 /** Leaves a day as it is, and makes an instant epoch milliseconds. */
 export const dayOrInstant = z.union(

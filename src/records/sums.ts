@@ -1,6 +1,7 @@
 // Reports read sums, not rows. A sum is one line of text: a source, a key and a histogram of durations, with tabs
 // between them. Lines are stored in shards, by kind and source. Each batch adds a row to its shards, and now and then
 // a shard's new rows are merged into one row for each period.
+import { entryOf } from "../collections.js";
 import { Histogram } from "./histogram.js";
 import { dayNumber, daysPeriod, hourPeriod, RUNS_OF_DAYS } from "./periods.js";
 
@@ -44,16 +45,6 @@ export function forEachLine(body: string, visit: (source: string, key: string, h
     }
     visit(body.slice(start, keyAt - 1), key, body.slice(keyAt + key.length + 1, end));
   }
-}
-
-/** The value of a key, which `create` makes if there is none. */
-export function entryOf<K, V>(map: Map<K, V>, key: K, create: (key: K) => V): V {
-  let value = map.get(key);
-  if (value === undefined) {
-    value = create(key);
-    map.set(key, value);
-  }
-  return value;
 }
 
 const newHistogram = () => new Histogram();

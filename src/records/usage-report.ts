@@ -1,14 +1,16 @@
 import Big from "big.js";
 import { z } from "zod";
+import { entryOf } from "../collections.js";
+import { yieldIfDue } from "../event-loop.js";
 import { readHeld } from "../store/allowances.js";
 import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
 import { readDailyCounts, readOldSummaries } from "../store/sums.js";
-import { type GroupQuery, Groups, Money, nameFilters, pacer } from "./grouping.js";
+import { calendarDate } from "../validate.js";
+import { type GroupQuery, Groups, Money, nameFilters } from "./grouping.js";
 import type { LatencyPercentiles } from "./histogram.js";
 import { dayName, dayNumber } from "./periods.js";
-import { calendarDate, type DaySpan } from "./span.js";
-import { entryOf } from "./sums.js";
+import type { DaySpan } from "./span.js";
 
 const DIMENSIONS = ["day", "source", "provider", "product"] as const;
 type UsageDimension = (typeof DIMENSIONS)[number];
@@ -90,16 +92,14 @@ type UsageGroups = Groups<UsageDimension, UsageTotal>;
 async function forDays({ from, to }: DaySpan, ofEverySource: boolean, read: (days: string[]) => unknown) {
   const first = dayNumber(from);
   const days = Array.from({ length: dayNumber(to) - first + 1 }, (_, index) => dayName(first + index));
-  const pace = pacer();
   while (days.length > 0) {
     await read(days.splice(0, ofEverySource ? 1 : days.length));
-    await pace();
+    await yieldIfDue();
   }
 }
 
 function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGroups) {
   return forDays(query, groups.source === undefined, async (days) => {
-    const pace = pacer();
     for (const sums of await database.read((session) => readOldSummaries(session, days, groups.source))) {
       const group = groups.finder({ day: sums.day, provider: sums.provider, product: "" })?.(sums.source);
       if (!group) continue;
@@ -108,7 +108,7 @@ function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGro
       group.total.addBilled("yes", sums.price, sums.billed);
       group.total.addBilled("maybe", sums.price, sums.maybeBilled);
       group.latency.addText(sums.latency);
-      await pace();
+      await yieldIfDue();
     }
   });
 }

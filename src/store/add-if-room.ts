@@ -1,5 +1,5 @@
 // Counts a whole batch of calls in one request, which holds no lock across the network. Only SQL can do that.
-import { byKey } from "./bulk.js";
+import { byKey } from "../collections.js";
 import type { Statement } from "./dialect.js";
 import { detailsOf } from "./failure.js";
 import { addToWindow, readGuards, setGuards, usedIn } from "./guards.js";

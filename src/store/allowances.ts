@@ -1,10 +1,13 @@
 // SQL, because calls wait for these statements or a poll that always runs makes them, and for the locks.
+
 import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { append } from "../collections.js";
 import { DAY_MS } from "../time.js";
 import { insertRows } from "./bulk.js";
 import type { InFlight } from "./holders.js";
 import { anyRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
+import { numberOrNull } from "./session.js";
 
 /** An allowance is void, and its units stranded, once its holder has been silent for this long. */
 export const VOID_AFTER_MS = 300_000;
@@ -45,8 +48,6 @@ export interface CounterState {
   inFlight: Map<string, readonly InFlight[]>;
 }
 
-const numberOrNull = (value: unknown) => (value === null ? null : Number(value));
-
 /** One statement, since units that move between a counter and an allowance must not be seen twice or missed. */
 export async function readCounterState(
   session: Session,
@@ -69,8 +70,7 @@ export async function readCounterState(
     else if (kind === "holder") state.inFlight.set(key, JSON.parse(String(text)));
     else {
       const row = { rowKey: key, holder: String(text), day: String(day), held: Number(units), wanted: Number(wanted) };
-      const allowance = { ...row, isVoid: Number(ageMs) >= VOID_AFTER_MS };
-      if (!state.allowances.get(key)?.push(allowance)) state.allowances.set(key, [allowance]);
+      append(state.allowances, key, { ...row, isVoid: Number(ageMs) >= VOID_AFTER_MS });
     }
   }
   return state;

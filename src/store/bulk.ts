@@ -1,4 +1,5 @@
 import { raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { byKey } from "../collections.js";
 import type { Columns, Value } from "./dialect.js";
 import type { Session } from "./session.js";
 
@@ -27,9 +28,6 @@ export async function insertRows(
     await session.execute(sql`INSERT INTO ${dialect.table(table)} (${names}) ${values} ${tail}`);
   }
 }
-
-/** Every writer locks rows in this order, so that none can deadlock another. */
-export const byKey = (a: string, b: string) => (a < b ? -1 : Number(a > b));
 
 /**
  * Creates those of `blanks` that are missing, locks them all, and reads `selected` from each.

@@ -1,6 +1,8 @@
 import { raw, sqltag as sql } from "@prisma/client/runtime/client";
-import { byKey, insertRows, lockRows } from "./bulk.js";
+import { byKey } from "../collections.js";
+import { insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
+import { textOrNull } from "./session.js";
 
 export interface CacheRow {
   storedAt: number;
@@ -17,7 +19,7 @@ function rowOf([storedAt, expiresAt, encrypted, holder]: unknown[]): CacheRow {
   return {
     storedAt: Number(storedAt),
     expiresAt: Number(expiresAt),
-    encrypted: encrypted === null ? null : String(encrypted),
+    encrypted: textOrNull(encrypted),
     holder: String(holder),
   };
 }

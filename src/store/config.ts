@@ -1,12 +1,15 @@
 // All but the deletion is SQL. People may have put a value of the wrong type into any column of a row, which would fail
 // a typed read; writes are in bulk; and every process reads at its start, before Prisma's query compiler is loaded.
+
 import { empty, join, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { append } from "../collections.js";
 import { type FieldKind, ROW_SCOPES, type RowScope } from "../fields/field.js";
 import { offerKey, perScope, ROW_FIELDS } from "../fields/rows.js";
 import { insertRows } from "./bulk.js";
 import type { ColumnType, Dialect, Value } from "./dialect.js";
 import { lock } from "./leases.js";
 import type { Session } from "./session.js";
+import { textOrNull } from "./session.js";
 
 export type Scope = Exclude<RowScope, "offer">;
 
@@ -106,10 +109,7 @@ export async function writeRows(session: Session, scope: RowScope, writes: reado
     ...all.map(({ column, kind }) => [column, columnTypeOf(kind)] as const),
   ]);
   const groups = new Map<string, RowWrite[]>();
-  for (const write of writes) {
-    const changed = write.changed.join();
-    if (!groups.get(changed)?.push(write)) groups.set(changed, [write]);
-  }
+  for (const write of writes) append(groups, write.changed.join(), write);
   for (const group of groups.values()) {
     const rows = group.map(({ name, fields }) => [
       ...(scope === "offer" ? Object.values(offerKey(name)) : [name]),
@@ -149,9 +149,8 @@ export async function readSnapshots(
       WHERE scope = ${scope} ${names === "all" ? empty : sql`AND name ${oneOf(names)}`}`,
   );
   const snapshots = perScope(() => new Map<string, StoredSnapshot>());
-  const json = (value: unknown) => (value === null ? null : String(value));
   for (const [scope, name, fields, later] of await session.query(join(selects, " UNION ALL "))) {
-    snapshots[scope as RowScope].set(String(name), [json(fields), json(later)]);
+    snapshots[scope as RowScope].set(String(name), [textOrNull(fields), textOrNull(later)]);
   }
   return snapshots;
 }

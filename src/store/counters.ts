@@ -1,6 +1,8 @@
 // Calls wait for these statements, so they are SQL: it takes the locks in order, and needs no query compiler.
+
 import { sqltag as sql } from "@prisma/client/runtime/client";
-import { byKey, insertRows, lockRows } from "./bulk.js";
+import { byKey } from "../collections.js";
+import { insertRows, lockRows } from "./bulk.js";
 import type { Session } from "./session.js";
 
 /** `period` is a day (`2027-01-31`), a month (`2027-01`) or `total`. It leads, so a day's counters lie together. */

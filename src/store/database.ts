@@ -14,6 +14,8 @@ const DIALECTS = {
 const FOREGROUND: WaitOptions = { timeoutMs: 15_000, busyTimeoutMs: 15_000 };
 /** For polls: a short wait, so that they pick up soon after an outage. */
 export const BACKGROUND: WaitOptions = { timeoutMs: 2000, background: true };
+/** For background transactions: one that a frozen process holds must end well inside a lease. */
+export const BRIEF: WorkOptions = { ...BACKGROUND, transactionIdleMs: 2000 };
 
 /**
  * The connections to one database. Nothing is opened before it is needed. Every failure of the database is thrown
@@ -52,6 +54,11 @@ export class Database {
   /** Runs `work` in a transaction, which is rolled back if it throws. */
   write<T>(work: Work<T>, options: WorkOptions = FOREGROUND): Promise<T> {
     return this.#pool.use("general", work, { transactionIdleMs: 5000, ...options });
+  }
+
+  /** For background writes that need no transaction, and so hold no lock if this process freezes. SQLite's always need one. */
+  writeAlone<T>(work: Work<T>): Promise<T> {
+    return this.#pool.use("general", work, this.dialect.remote ? BACKGROUND : BRIEF);
   }
 
   close(): Promise<void> {

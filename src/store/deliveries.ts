@@ -1,7 +1,9 @@
 // Registering and polling are SQL, so that an idle process loads no query compiler. So are inserts, for speed.
+
 import { join, raw, sqltag as sql } from "@prisma/client/runtime/client";
+import { byKey } from "../collections.js";
 import { DAY_MS } from "../time.js";
-import { byKey, insertRows } from "./bulk.js";
+import { insertRows } from "./bulk.js";
 import { databaseNow } from "./leases.js";
 import type { Session } from "./session.js";
 

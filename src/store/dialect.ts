@@ -55,8 +55,6 @@ export interface Dialect {
   reasonFor(code: string): FailureReason | undefined;
   /** Gives a row while the server is working on a statement from the connection with this id. */
   runningStatement?(id: number): Sql;
-  /** For a database whose statements block the event loop: resolves after a turn of it, if one is overdue. */
-  yieldIfDue?(): Promise<void> | undefined;
   statement(sql: Sql): Statement;
 
   /** `verimux_<name>`, qualified if need be. */

@@ -1,6 +1,8 @@
 // Calls wait for these statements, so they are SQL: it takes the locks in order, and needs no query compiler.
+
 import { sqltag as sql } from "@prisma/client/runtime/client";
-import { byKey, insertRows } from "./bulk.js";
+import { byKey } from "../collections.js";
+import { insertRows } from "./bulk.js";
 import { anyRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
 

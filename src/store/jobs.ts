@@ -1,8 +1,10 @@
 // Every process runs these statements, also an idle one, which is spared the memory of Prisma's query compiler.
+
 import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
-import { byKey, insertRows } from "./bulk.js";
-import { BACKGROUND, type Database } from "./database.js";
+import { byName } from "../collections.js";
+import { insertRows } from "./bulk.js";
 import type { Session } from "./session.js";
+import { numberOrNull, textOrNull } from "./session.js";
 
 /** What a job's owner keeps up to date. */
 export interface JobState {
@@ -24,17 +26,6 @@ export interface Assignment {
 
 export type StoredJob = JobState & Assignment;
 
-/** For the scheduler's transactions: one that a frozen process holds must end well inside a lease. */
-export const BRIEF = { ...BACKGROUND, transactionIdleMs: 2000 };
-
-/** For writes that need no transaction, and so hold no lock if this process freezes. SQLite's always need one. */
-export function writeAlone<T>(database: Database, work: (session: Session) => Promise<T>): Promise<T> {
-  return database.dialect.remote ? database.read(work, BACKGROUND) : database.write(work, BRIEF);
-}
-
-const textOf = (value: unknown) => (value === null ? null : String(value));
-const numberOf = (value: unknown) => (value === null ? null : Number(value));
-
 /** All jobs, or those of one owner, in order of name. */
 export async function readJobs(session: Session, of?: string): Promise<StoredJob[]> {
   const rows = await session.query(sql`
@@ -43,13 +34,13 @@ export async function readJobs(session: Session, of?: string): Promise<StoredJob
   return rows.map(([name, schedule, owner, nextOwner, token, running, lastRunAt, nextRunAt, lastError]) => ({
     name: String(name),
     schedule: String(schedule),
-    owner: textOf(owner),
-    nextOwner: textOf(nextOwner),
+    owner: textOrNull(owner),
+    nextOwner: textOrNull(nextOwner),
     token: Number(token),
     running: Number(running) === 1,
-    lastRunAt: numberOf(lastRunAt),
-    nextRunAt: numberOf(nextRunAt),
-    lastError: textOf(lastError),
+    lastRunAt: numberOrNull(lastRunAt),
+    nextRunAt: numberOrNull(nextRunAt),
+    lastError: textOrNull(lastError),
   }));
 }
 
@@ -60,11 +51,9 @@ export async function readJobsUnder(session: Session, prefix: string): Promise<M
   return new Map(rows.map(([name, owner]) => [String(name).slice(prefix.length), owner !== null]));
 }
 
-const byName = <T extends { name: string }>(jobs: readonly T[]) => jobs.toSorted((a, b) => byKey(a.name, b.name));
-
 /** Jobs that exist are left as they are. */
 export function addJobs(session: Session, jobs: readonly Pick<JobState, "name" | "schedule">[]): Promise<void> {
-  const rows = byName(jobs).map(({ name, schedule }) => [name, schedule]);
+  const rows = jobs.toSorted(byName).map(({ name, schedule }) => [name, schedule]);
   return insertRows(session, "job", { name: "text", schedule: "text" }, rows, { key: ["name"] });
 }
 
@@ -75,7 +64,9 @@ export async function deleteJob({ models }: Session, name: string): Promise<bool
 /** Under the cluster's lock, for jobs that exist. */
 export function writeAssignments(session: Session, assignments: readonly Assignment[]): Promise<void> {
   const columns = { name: "text", schedule: "text", owner: "text", heir: "text", token: "integer" } as const;
-  const rows = byName(assignments).map(({ name, owner, nextOwner, token }) => [name, "", owner, nextOwner, token]);
+  const rows = assignments
+    .toSorted(byName)
+    .map(({ name, owner, nextOwner, token }) => [name, "", owner, nextOwner, token]);
   return insertRows(session, "job", columns, rows, { key: ["name"], update: ["owner", "heir", "token"] });
 }
 

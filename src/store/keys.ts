@@ -1,6 +1,7 @@
 import { sqltag as sql } from "@prisma/client/runtime/client";
 import { lockConfig } from "./config.js";
 import type { Session } from "./session.js";
+import { textOrNull } from "./session.js";
 
 export interface StoredKey {
   id: string;
@@ -23,7 +24,7 @@ export async function readKeys(session: Session): Promise<StoredKey[]> {
   return rows.map(([id, source, label, hash, createdAt]) => ({
     id: String(id),
     source: String(source),
-    label: label === null ? null : String(label),
+    label: textOrNull(label),
     hash: String(hash),
     createdAt: Number(createdAt),
   }));

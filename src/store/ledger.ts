@@ -1,10 +1,12 @@
 // The rows of attempts and of calls. All of it is SQL: the writes for the benchmark of calls, and the searches because
 // loading Prisma's query compiler would stall the event loop for longer than a search may.
+
 import { empty, join, raw, type Sql, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows, lockRows } from "./bulk.js";
 import type { Value } from "./dialect.js";
 import { anyRows, firstRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
+import { textOrNull } from "./session.js";
 
 /** How a call ended. These columns end the row of its last attempt, or else a row of `verimux_call`. */
 const END = { call_result: "text", call_ms: "integer", outcome: "text", subject: "text" } as const;
@@ -103,8 +105,6 @@ export async function storedOrders(session: Session): Promise<{ low: number; hig
   return { low: Math.min(...orders), high: Math.max(...orders) };
 }
 
-const textOf = (value: unknown) => (value === null ? null : String(value));
-
 async function selectAttempts(session: Session, rest: Sql) {
   const rows = await session.query(sql`
     SELECT id, at, request_id, source, product, provider, result, billed, duration_ms, price, reference, purpose
@@ -114,13 +114,13 @@ async function selectAttempts(session: Session, rest: Sql) {
     at: new Date(Number(at)),
     requestId: String(requestId),
     source: String(source),
-    product: textOf(product),
+    product: textOrNull(product),
     provider: String(provider),
     result: String(result),
     billed: String(billed),
     durationMs: Number(ms),
-    price: textOf(price),
-    reference: textOf(reference),
+    price: textOrNull(price),
+    reference: textOrNull(reference),
     ...(purpose !== null && { purpose: String(purpose) }),
   }));
 }
@@ -153,8 +153,8 @@ export async function findCalls(session: Session, step: SearchStep, limit: numbe
     source: String(source),
     product: String(product),
     result: String(result),
-    outcome: textOf(outcome),
-    provider: result === "ok" ? textOf(provider) : null,
+    outcome: textOrNull(outcome),
+    provider: result === "ok" ? textOrNull(provider) : null,
     cached: Number(cached) === 1,
     durationMs: Number(ms),
   }));

@@ -14,7 +14,7 @@ export interface Cluster {
   version: number;
 }
 
-/** OwnedJob by whoever adds or removes a node or a job, or changes an owner. */
+/** Held by whoever adds or removes a node or a job, or changes an owner. */
 export async function lockCluster(session: Session): Promise<Cluster> {
   const { holder, token } = await lock(session, CLUSTER);
   return { controller: holder, version: token };

@@ -1,5 +1,6 @@
 import pRetry from "p-retry";
-import { VerimuxError } from "../errors.js";
+import { shutDown } from "../errors.js";
+import { yieldIfDue } from "../event-loop.js";
 import { keptAlive } from "../poller.js";
 import type { Dialect } from "./dialect.js";
 import { reasonOf } from "./failure.js";
@@ -18,8 +19,6 @@ const RETRY = { retries: 6, minTimeout: 2, randomize: true };
 const SHARE_MS = 2000;
 /** A connection that nothing has needed for this long is left to other processes. */
 const IDLE_MS = 10_000;
-
-const shutDown = () => new VerimuxError("SHUT_DOWN", "close() has been called");
 
 /** Lends sessions, opening no more connections than the work needs and the server allows. */
 export class Pool {
@@ -50,7 +49,7 @@ export class Pool {
     const session = this.#take(kind) ?? (await this.#wait(kind, options));
     const startedAt = performance.now();
     try {
-      const yielding = this.#dialect.yieldIfDue?.();
+      const yielding = !this.#dialect.remote && yieldIfDue(startedAt);
       if (yielding) await yielding;
       // The first try stays outside p-retry, which costs as much as a whole call.
       return await this.#attempt(session, work, options).catch((error) => {

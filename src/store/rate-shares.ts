@@ -1,7 +1,9 @@
 // SQL throughout, since Prisma cannot read the database's clock.
+
 import { sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
 import type { Database } from "./database.js";
+import { BACKGROUND } from "./database.js";
 import { anyRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
 
@@ -26,8 +28,6 @@ export interface ShareStore {
   read(): Promise<HeldShare[]>;
   write(holder: string, claim: ShareClaim): Promise<void>;
 }
-
-const POLLING = { timeoutMs: 2000, background: true };
 
 async function readShares(session: Session, name: string): Promise<HeldShare[]> {
   const { table, now } = session.dialect;
@@ -55,8 +55,8 @@ async function writeShare(session: Session, id: string, claim: ShareClaim): Prom
 
 export function shareStore(database: Database, name: string): ShareStore {
   return {
-    read: () => database.read((session) => readShares(session, name), POLLING),
-    write: (holder, claim) => database.write((session) => writeShare(session, `${name}\t${holder}`, claim), POLLING),
+    read: () => database.read((session) => readShares(session, name), BACKGROUND),
+    write: (holder, claim) => database.write((session) => writeShare(session, `${name}\t${holder}`, claim), BACKGROUND),
   };
 }
 

@@ -13,6 +13,10 @@ export type Work<T> = (session: Session) => Promise<T>;
 
 type AdapterQuery = Parameters<SqlDriverAdapter["queryRaw"]>[0];
 
+/** For the values in the rows that `query` gives, whose types differ by driver. */
+export const textOrNull = (value: unknown) => (value === null ? null : String(value));
+export const numberOrNull = (value: unknown) => (value === null ? null : Number(value));
+
 const GOODBYE_MS = 100;
 
 /** Grows to the longest statement seen. Arguments reach the drivers as they are, so their types need no telling. */

@@ -24,7 +24,7 @@ async function open({ url }, channels = {}) {
   return {
     migrate: () => migrateSchema(database, "apply"),
     raise: (...drafts) => database.write((session) => recorder.insert(session, drafts.flat())),
-    alerts: createAlerts({ database, recorder, outbox }),
+    alerts: createAlerts({ database, recorder, outbox, flushCounts: async () => {} }),
     recorder,
     outbox,
   };

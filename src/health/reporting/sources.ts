@@ -1,3 +1,4 @@
+import { append } from "../../collections.js";
 import type { Attempt, ErrorCode } from "../../errors.js";
 import { NEVER } from "../types.js";
 import type { SourceView } from "../view.js";
@@ -106,7 +107,7 @@ export class SourceCounter {
 
     const bySource = new Map<string, SourceView[]>();
     for (const view of [...theirs, ...this.views().filter(isLive)]) {
-      if (watched.has(view[0]) && !bySource.get(view[0])?.push(view)) bySource.set(view[0], [view]);
+      if (watched.has(view[0])) append(bySource, view[0], view);
     }
     return new Map(Array.from(bySource, ([name, views]) => [name, addUp(views)]));
   }

@@ -1,3 +1,4 @@
+import { byKey, byName } from "../../collections.js";
 import type { ConfigCache } from "../../config/cache.js";
 import type { Entry } from "../../config/row.js";
 import { weightsOf } from "../../fields/parse.js";
@@ -55,8 +56,6 @@ export interface StatusInput {
 /** Between this host and the database, whose clock dates an edit. */
 const CLOCK_SKEW_MS = 100;
 
-const byName = (a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : Number(a.name > b.name));
-
 /** The providers that a source's calls can go to. */
 export function providersInUse(config: ConfigCache, source: Entry<"source">): string[] {
   const weights = [...weightsOf(config.weightsInForce(source)), ...weightsOf(source.fields.backup)];
@@ -75,7 +74,7 @@ function providerStatuses({ config, groups, productOf, now, dateOf }: StatusInpu
   for (const [name, statuses] of byProvider) {
     if (statuses.length === 0)
       statuses.push({ name, product: productOf(name), state: "healthy", reason: null, since: null });
-    statuses.sort((a, b) => (a.product < b.product ? -1 : 1));
+    statuses.sort((a, b) => byKey(a.product, b.product));
   }
   return byProvider;
 }

@@ -3,7 +3,6 @@ import type { Outbox } from "../../alerts/outbox.js";
 import type { AlertRecorder, Draft } from "../../alerts/recorder.js";
 import type { Database } from "../../store/database.js";
 import { postNotice } from "../../store/health.js";
-import { writeAlone } from "../../store/jobs.js";
 import { Lease, releaseLease, takeLease, tryLease } from "../../store/leases.js";
 import { NEVER } from "../types.js";
 
@@ -60,7 +59,7 @@ export class StoreAlerts {
   async close(): Promise<void> {
     await this.#renewing;
     if (!this.#lease.held || this.#outage) return;
-    await writeAlone(this.#context.database, async (session) => {
+    await this.#context.database.writeAlone(async (session) => {
       await releaseLease(session, LEASE_NAME, this.#lease);
       await postNotice(session);
     });
@@ -70,7 +69,7 @@ export class StoreAlerts {
     const { database } = this.#context;
     const lease = this.#lease;
     const commit = this.#hasRow
-      ? () => writeAlone(database, (session) => tryLease(session, LEASE_NAME, lease))
+      ? () => database.writeAlone((session) => tryLease(session, LEASE_NAME, lease))
       : () => database.write(async (session) => (await takeLease(session, LEASE_NAME, lease)) === 0);
     // On a read-only database the lease runs out, and an outage is logged by the polls that fail.
     await lease.renew(commit).then(

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { BACKGROUND, type Database } from "../../store/database.js";
 import { type HealthRow, OUTAGES_ROW, postNotice, readHealth, writeHealth } from "../../store/health.js";
-import { writeAlone } from "../../store/jobs.js";
 import { NEVER } from "../types.js";
 import { type ProviderView, providerView, type SourceView, sourceView } from "../view.js";
 import { EVIDENCE_MS } from "./verdict.js";
@@ -99,7 +98,7 @@ export class Exchange {
         body: JSON.stringify(shiftSources(sources, offsetMs)),
       });
     }
-    await writeAlone(this.database, async (session) => {
+    await this.database.writeAlone(async (session) => {
       await writeHealth(session, rows);
       if (wakes) await postNotice(session);
     });

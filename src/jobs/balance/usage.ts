@@ -1,5 +1,5 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Entry } from "../../config/row.js";
+import { yieldIfDue } from "../../event-loop.js";
 import type { SourceFields } from "../../fields/rows.js";
 import { ownRow, type Period } from "../../limits/rows.js";
 import { readSettledUse } from "../../limits/usage.js";
@@ -76,8 +76,7 @@ async function balance(context: BalanceContext, sources: Entry<"source">[], uses
       return weights && differ(context.config.weightsInForce(source), weights) ? { source, weights } : [];
     });
     if (proposals.length > 0) await write((session) => apply(session, proposals, NAME, context.now()));
-    // An immediate that is not referenced would wait for the next timer.
-    await nextTurn();
+    await yieldIfDue();
   }
 }
 

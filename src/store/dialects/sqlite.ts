@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isMainThread } from "node:worker_threads";
 import { PrismaLibSql } from "@prisma/adapter-libsql";
@@ -16,7 +15,6 @@ type LibsqlClient = ReturnType<PrismaLibSql["createClient"]>;
 
 const MEMORY = ":memory:";
 const PRISMA_PARAMETERS = ["connection_limit", "pool_timeout", "socket_timeout"];
-const MAX_TURN_MS = 10;
 
 function pathOf(url: string): string {
   const [location = "", parameters] = url.split("?");
@@ -36,20 +34,6 @@ function pathOf(url: string): string {
 const REASONS: Record<number, FailureReason> = { 5: "conflict", 8: "read_only" };
 const reasonFor = (code: string) => REASONS[Number(code) & 255];
 const isBusy = (error: unknown) => reasonFor(detailsOf(error).code) === "conflict";
-
-/** Awaiting a statement that has already run lets no timer or request in, so a run of them would add up to one stall. */
-function eventLoopYielder(): () => Promise<void> | undefined {
-  let turn: { startedAt: number; next: Promise<void> } | undefined;
-  return () => {
-    turn ??= {
-      startedAt: performance.now(),
-      next: setImmediate().then(() => {
-        turn = undefined;
-      }),
-    };
-    return performance.now() - turn.startedAt > MAX_TURN_MS ? turn.next : undefined;
-  };
-}
 
 const openSafely = isMainThread ? openFile : openFileInChildProcess;
 
@@ -124,7 +108,6 @@ export function createDialect(url: string): Dialect {
     connect: () => connect(path, memory),
     models: (adapter) => new PrismaClient({ adapter }),
     reasonFor,
-    yieldIfDue: eventLoopYielder(),
     statement: (query) => ({ sql: query.sql, args: query.values }),
 
     table: (name) => raw(`verimux_${name}`),

@@ -52,38 +52,42 @@ async function onSqlite(session: Session, { holder, counters, guards, now }: Inc
   return true;
 }
 
-/** With no join in it, the server keeps one plan for this statement. Planning took as long as running it. */
+/** The most counters of a statement whose plan is kept. Planning takes as long as running such a small one. */
+const MAX_PREPARED = 16;
+
+/** Each row is found by a subquery of its own or by a conflict, or else the planner would sooner read the whole table. */
 function postgresqlStatement({ dialect }: Session, { holder, counters, guards, now }: Increments): Statement {
   const [counter, guard] = [dialect.table("counter").sql, dialect.table("guard").sql];
-  const guardRoom = "($9::bigint[])[array_position($7::text[], g.id)]";
-  const guardsFit = `AND NOT EXISTS (
-    SELECT FROM ${guard} g WHERE id = ANY ($7::text[]) AND expires_at > $11::bigint AND used > ${guardRoom})`;
+  const guardsFit = `AND NOT EXISTS (SELECT FROM unnest($7::text[], $9::bigint[]) w (id, room)
+    WHERE (SELECT expires_at > $11::bigint AND used > room FROM ${guard} WHERE id = w.id))`;
   // A window that another process has filled since that look gets a null, which fails the whole statement.
   const addToGuards = `, guards AS (
     INSERT INTO ${guard} AS g (id, used, expires_at)
     SELECT * FROM unnest($7, $8::bigint[], $10::bigint[]) WHERE EXISTS (SELECT FROM holder)
     ON CONFLICT (id) DO UPDATE SET
-      used = CASE WHEN g.expires_at <= $11 THEN excluded.used WHEN g.used <= ${guardRoom} THEN g.used + excluded.used END,
+      used = CASE WHEN g.expires_at <= $11 THEN excluded.used
+        WHEN g.used <= ($9)[array_position($7, g.id)] THEN g.used + excluded.used END,
       expires_at = least(excluded.expires_at, CASE WHEN g.expires_at > $11 THEN g.expires_at END))`;
   const guarded = guards.length > 0;
   const sql = `
     WITH holder AS (
       UPDATE ${dialect.table("holder").sql} SET commits = commits + 1, seen_at = ${dialect.now.sql}, in_flight = $6
       WHERE id = $4 AND commits = $5 AND released = 0 ${guarded ? guardsFit : ""}
-        AND cardinality($1::text[]) = (SELECT count(*) FROM (
-          SELECT FROM ${counter} WHERE id = ANY ($1) AND used <= ($3::bigint[])[array_position($1, id)]
-          ORDER BY id FOR UPDATE) locked)
+        AND cardinality($1::text[]) = (
+          SELECT count(*) FROM (SELECT * FROM unnest($1, $3::bigint[]) u (id, room) ORDER BY id COLLATE "C") w,
+            LATERAL (SELECT FROM ${counter} WHERE id = w.id AND used <= room FOR UPDATE) locked)
       RETURNING 1
     ), counters AS (
-      UPDATE ${counter} SET used = greatest(0, used + ($2::bigint[])[array_position($1, id)])
-      WHERE id = ANY ($1) AND EXISTS (SELECT FROM holder)
+      INSERT INTO ${counter} AS c (id, used) SELECT * FROM unnest($1, $2::bigint[]) WHERE EXISTS (SELECT FROM holder)
+      ON CONFLICT (id) DO UPDATE SET used = greatest(0, c.used + excluded.used)
     ) ${guarded ? addToGuards : ""}
     SELECT 1 FROM holder`;
   const own = [holder.id, holder.commits, JSON.stringify(holder.inFlight)];
   const args: unknown[] = [idsOf(counters), addsOf(counters), roomsOf(counters), ...own];
   const expiries = guards.map(({ windowMs }) => now + windowMs);
   if (guarded) args.push(idsOf(guards), addsOf(guards), roomsOf(guards), expiries, now);
-  return { sql, args, prepare: true };
+  // A kept plan that was made while a table was small goes on reading all of it, and the guards' table grows fast.
+  return { sql, args, prepare: !guarded && counters.length <= MAX_PREPARED };
 }
 
 const NOT_NULL_VIOLATION = "23502";

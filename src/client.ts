@@ -36,7 +36,7 @@ export async function createService(
   settings: EngineSettings,
   defaultProducts: readonly [string, ...string[]],
 ): Promise<{ service: Service; executor: Executor }> {
-  const { random = () => Math.random(), serverless, secret, deadlineMs, maxCalls, maxWaiting } = settings;
+  const { random = () => Math.random(), serverless, deadlineMs, maxCalls, maxWaiting } = settings;
   const adapters = new Map(Object.entries(settings.providers));
   // An identity adapter serves a router too, whatever that calls its product.
   const productsOf = (listed = defaultProducts as readonly string[]) =>
@@ -56,6 +56,7 @@ export async function createService(
   const reporter = new CallReporter({ records, health, telemetry, events, logger });
   const attempts = new Attempts({ adapters, limits, queue, reporter, telemetry });
   const failover = new Failover({ routes, queue, attempts });
+  const { secret } = hasher;
   const entries = new CallEntries(database, logger);
   async function flush(): Promise<void> {
     await atMost(STORING_MS, Promise.all([limits.flush(), records.flush(), health.flush(), entries.flush()]));

@@ -44,7 +44,9 @@ interface Calling {
 
 /** Builds and starts the parts that every process has. If this fails, nothing is left open. */
 export async function openParts(settings: AdminSettings, calling?: Calling) {
-  const { now = () => Date.now(), language, channels } = settings;
+  const { now: clock = () => Date.now(), language, channels } = settings;
+  // Times are stored as integers, and a clock may be finer.
+  const now = () => Math.floor(clock());
   const { offered, defaultProduct = "id_2", random = Math.random, serverless = false } = calling ?? {};
   const database = await Database.from(databaseUrl(settings.database));
   const logger = guarded(settings.logger ?? defaultLogger);
@@ -60,7 +62,7 @@ export async function openParts(settings: AdminSettings, calling?: Calling) {
     now,
     logger,
     serverless,
-    hasSecret: hasher.hasSecret,
+    hasSecret: hasher.secret !== undefined,
     targetOf: (name, product) => targets.get(name, product),
     monthCost: (...month) => records.flush().then(() => readMonthCost(database, ...month)),
   });
@@ -94,7 +96,7 @@ export async function openParts(settings: AdminSettings, calling?: Calling) {
   });
   const routes = new Routes({ config, targets, limits, logger, random, now });
   const adapterNames = new Set(offered?.keys());
-  const lacksSecret = calling !== undefined && !hasher.hasSecret;
+  const lacksSecret = calling !== undefined && !hasher.secret;
   const editing = { database, config, now, adapterNames, lacksSecret };
 
   events.on("alert", () => outbox.wake());
@@ -127,7 +129,7 @@ export async function openParts(settings: AdminSettings, calling?: Calling) {
     await outbox.start();
     await config.load({ adapterNames, lacksSecret });
     await watchInvalidRows({ database, config, recorder, language });
-    if (calling) limits.start();
+    if (calling) limits.watchNotices();
     await health.start();
     config.start();
   } catch (error) {

@@ -45,14 +45,22 @@ export function inputIssuesOf(error: z.core.$ZodError): Issue[] {
   }));
 }
 
-/** The host application may have given zod messages of its own, which could quote a key or a password. */
-export const OWN_MESSAGES = { error: z.locales.en().localeError };
+/**
+ * The host application may have given zod messages of its own, which could quote a key or a password. zod copies this
+ * for each parse and sets `async`, which takes 2 µs if that adds a key.
+ */
+export const OWN_MESSAGES = { error: z.locales.en().localeError, async: false };
 
-/** Parses options or a row, or throws `INVALID_CONFIG`. */
-export function parseConfig<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+/** Parses options or a row, or throws. */
+export function parseConfig<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  what: string,
+  code: "INVALID_CONFIG" | "INVALID_INPUT" = "INVALID_CONFIG",
+): T {
   const parsed = schema.safeParse(value, OWN_MESSAGES);
   if (parsed.success) return parsed.data;
-  throw invalid("INVALID_CONFIG", what, issuesOf(parsed.error));
+  throw invalid(code, what, issuesOf(parsed.error));
 }
 
 export const callable = <T>() => z.custom<T>((value) => typeof value === "function", "must be a function");

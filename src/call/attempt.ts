@@ -137,7 +137,7 @@ export class Attempts {
       }
       if (once && !refusal) {
         limits.settle([once], true);
-        key.granted();
+        key.granted(limits.countedAt(once));
       }
       return refusal;
     };

@@ -1,3 +1,4 @@
+import type { KeyObject } from "node:crypto";
 import type { Limits } from "../limits/limits.js";
 import type { Logger } from "../log.js";
 import { FailureLog } from "../poller.js";
@@ -33,10 +34,12 @@ export async function fromStored({ product, input }: Call, stored: StoredAnswer)
   }
 }
 
+type CacheEntry = CallEntry & { key: EntryKey };
+
 export interface CacheContext {
   entries: CallEntries;
   limits: Limits;
-  secret: string | undefined;
+  secret: KeyObject | undefined;
   now: () => number;
   logger: Logger;
 }
@@ -70,11 +73,12 @@ export class AnswerCache {
     }
   }
 
-  #entryFor({ source, product, input, requestId }: Call): CallEntry | undefined {
+  #entryFor({ source, product, input, requestId }: Call): CacheEntry | undefined {
     const { secret } = this.#context;
     try {
       const question = product.cacheScope ? [source.name, input, product.cacheScope] : [source.name, input];
-      if (secret) return { key: new EntryKey(secret, question), holder: requestId };
+      const key = secret && new EntryKey(secret, question);
+      if (key) return { id: key.id, key, holder: requestId };
       this.#unusable.failed("cache_seconds needs the secret option, or VERIMUX_SECRET");
     } catch {
       this.#unusable.failed("the input is not plain data");
@@ -82,7 +86,7 @@ export class AnswerCache {
     return undefined;
   }
 
-  async #lookUp(call: Call, entry: CallEntry): Promise<Answer | undefined> {
+  async #lookUp(call: Call, entry: CacheEntry): Promise<Answer | undefined> {
     const { entries, now } = this.#context;
     const { deadline, source } = call;
     if (entries.isStalled(TIMEOUT_MS)) return undefined;
@@ -96,9 +100,9 @@ export class AnswerCache {
   }
 
   /** Copies the answer at once, before the caller can change it. Failures are never kept. */
-  #store(call: Call, entry: CallEntry, answer: Answer | undefined): void {
+  #store(call: Call, entry: CacheEntry, answer: Answer | undefined): void {
     const encrypted = answer && !answer.unconfirmed && entry.key.encrypt(toStored(call, answer));
-    const storedAt = Math.floor(this.#context.now());
+    const storedAt = this.#context.now();
     const expiresAt = storedAt + Number(call.source.fields.cacheSeconds) * 1000;
     this.#context.entries.release(entry, encrypted ? { storedAt, expiresAt, encrypted } : undefined);
   }

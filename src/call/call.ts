@@ -55,7 +55,8 @@ export const verdictOf = ({ value }: Answer) => value as { outcome: string; ambi
 export interface IdempotencyKey {
   /** Until it has been granted or refused. It is never given back. */
   readonly charge: Charge | undefined;
-  granted(): void;
+  /** `at` is when the database took it, unless that was away. */
+  granted(at: number | undefined): void;
 }
 
 export interface CallSettings {

@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, hash, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, hash, type KeyObject, randomUUID } from "node:crypto";
 import { deserialize, serialize } from "node:v8";
 
 const CIPHER = "aes-256-gcm";
@@ -16,11 +16,13 @@ function canonical(this: Record<string, unknown>, key: string): unknown {
   if (typeof value === "function" || typeof value === "symbol") throw new TypeError("not data");
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) throw new TypeError("not plain data");
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  const sorted: Record<string, unknown> = Object.create(null);
+  for (const name of Object.keys(value).sort()) sorted[name] = (value as typeof sorted)[name];
+  return sorted;
 }
 
 /** The same for equal data, whatever the order of its keys. Throws if it is not plain data. */
-export const digestOf = (data: unknown) => hash("sha256", JSON.stringify(data, canonical), "base64url");
+export const digestOf = (data: unknown) => hash("sha256", JSON.stringify(data, canonical), "base64url").slice(0, 22);
 
 /**
  * Names and encrypts one stored answer. Both the id and the key are HMACs of what was asked, so a row tells nothing
@@ -31,7 +33,7 @@ export class EntryKey {
   readonly #key: Buffer;
 
   /** Throws if the question is not plain data. */
-  constructor(secret: string, question: readonly unknown[]) {
+  constructor(secret: KeyObject, question: readonly unknown[]) {
     const digest = createHmac("sha512", secret).update(JSON.stringify(question, canonical)).digest();
     this.id = digest.toString("base64url", 0, 32);
     this.#key = digest.subarray(32);
@@ -40,13 +42,14 @@ export class EntryKey {
   /** Undefined for a value that cannot be copied. */
   encrypt(value: unknown): string | undefined {
     try {
-      const iv = randomBytes(IV_BYTES);
+      // `randomUUID` draws from a pool, which is far quicker than `randomBytes`. A key is used only a few times.
+      const iv = Buffer.from(randomUUID().replaceAll("-", ""), "hex").subarray(0, IV_BYTES);
       const cipher = createCipheriv(CIPHER, this.#key, iv);
       // Padded, or the length would tell a match from a mismatch.
       const plain = serialize(value);
       const padded = Buffer.concat([plain], Math.ceil(plain.length / 256) * 256);
-      const body = Buffer.concat([cipher.update(padded), cipher.final()]);
-      return Buffer.concat([iv, cipher.getAuthTag(), body]).toString("base64");
+      const body = [cipher.update(padded), cipher.final()];
+      return Buffer.concat([iv, cipher.getAuthTag(), ...body]).toString("base64");
     } catch {
       return undefined;
     }

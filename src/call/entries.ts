@@ -5,7 +5,6 @@ import { atMost, FailureLog } from "../poller.js";
 import { type CacheRow, lockCache, readCache, writeCache } from "../store/cache.js";
 import type { Database } from "../store/database.js";
 import type { Deadline } from "./deadline.js";
-import type { EntryKey } from "./encryption.js";
 
 /** A lease lapses this long after its process has died, and is renewed while its call lasts. */
 export const LEASE_MS = 5000;
@@ -19,7 +18,7 @@ const EMPTY: CacheRow = { storedAt: 0, expiresAt: 0, encrypted: null, holder: ""
 
 /** One call's use of one stored entry. */
 export interface CallEntry {
-  readonly key: EntryKey;
+  readonly id: string;
   /** The call's request id. */
   readonly holder: string;
   renewal?: NodeJS.Timeout;
@@ -73,9 +72,9 @@ export class CallEntries {
     entry: CallEntry,
     { deadline, timeoutMs, isReady, mayLease = () => true }: WaitForEntry,
   ): Promise<CacheRow | "leased" | "away"> {
-    const { key, holder } = entry;
+    const { id, holder } = entry;
     for (let pollMs = 2; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
-      const updating = this.#update(key.id, (row) =>
+      const updating = this.#update(id, (row) =>
         isReady(row) || isLeased(row) || !mayLease(row) ? undefined : leaseFor(holder),
       );
       const row = await deadline.race(updating, timeoutMs);
@@ -90,19 +89,19 @@ export class CallEntries {
 
   /** Renews the lease until `release`, unless another call has taken it or stored a result meanwhile. */
   keepLeased(entry: CallEntry): void {
-    const { key, holder } = entry;
+    const { id, holder } = entry;
     const since = Date.now();
     const isFree = (row: CacheRow) => (row.encrypted === null ? !isLeased(row) : row.storedAt < since - LEASE_MS);
     const renew = () =>
-      this.#update(key.id, (row) => (isHeldBy(row, holder) || isFree(row) ? leaseFor(holder) : undefined));
+      this.#update(id, (row) => (isHeldBy(row, holder) || isFree(row) ? leaseFor(holder) : undefined));
     entry.renewal = setInterval(renew, LEASE_MS / 4).unref();
   }
 
   /** Stores a result behind the call or, with none, lets the next caller try. */
-  release({ key, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
+  release({ id, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
     clearInterval(renewal);
-    if (!result) return void this.#update(key.id, (row) => (isHeldBy(row, holder) ? EMPTY : undefined));
-    if (this.#results.size < MAX_KEPT) this.#results.set(key.id, { ...result, holder });
+    if (!result) return void this.#update(id, (row) => (isHeldBy(row, holder) ? EMPTY : undefined));
+    if (this.#results.size < MAX_KEPT) this.#results.set(id, { ...result, holder });
     this.#batcher.schedule(RESULT_DELAY_MS);
   }
 

@@ -5,7 +5,7 @@ import type { Hasher } from "../hmac.js";
 import type { Limits } from "../limits/limits.js";
 import { type CallOptions, callOptions } from "../options.js";
 import type { Records } from "../records/records.js";
-import { invalid, issuesOf, OWN_MESSAGES } from "../validate.js";
+import { invalid, parseConfig } from "../validate.js";
 import type { AnswerCache } from "./cache.js";
 import { type Answer, Call, type CallRequest, type CallSettings, verdictOf } from "./call.js";
 import type { Failover } from "./failover.js";
@@ -151,8 +151,7 @@ export class Executor {
 
   #parseOptions(options: CallOptions): CallSettings {
     const { settings, hasher } = this.#context;
-    const { data, error } = callOptions.safeParse(options, OWN_MESSAGES);
-    if (error) throw invalid("INVALID_INPUT", "call options", issuesOf(error));
+    const data = parseConfig(callOptions, options, "call options", "INVALID_INPUT");
     for (const option of ["subject", "idempotencyKey"] as const)
       if (data[option]) hasher.requireSecret(option, "INVALID_INPUT");
     const { deadlineMs = settings.deadlineMs, signal, stickyKey, subject, idempotencyKey } = data;

@@ -1,3 +1,4 @@
+import type { KeyObject } from "node:crypto";
 import { type Attempt, type ErrorCode, VerimuxError } from "../errors.js";
 import type { Charge, Limits } from "../limits/limits.js";
 import type { CacheRow } from "../store/cache.js";
@@ -9,9 +10,6 @@ import type { Answer, Call, IdempotencyKey } from "./call.js";
 import { digestOf, EntryKey } from "./encryption.js";
 import { type CallEntries, type CallEntry, LEASE_MS } from "./entries.js";
 import { CallFailure, KeyInUse } from "./failure.js";
-
-/** How far two hosts' clocks may differ. */
-const SKEW_MS = 60_000;
 
 const CONFLICT = new CallFailure("CONFLICT", "This idempotency key has been used for another input.");
 const NO_DATABASE = new CallFailure(
@@ -34,28 +32,38 @@ interface FirstCall {
 }
 
 /** One call's use of its key. */
-export class KeyedCall implements IdempotencyKey {
+class KeyedCall implements IdempotencyKey {
   charge: Charge | undefined;
-  readonly entry: CallEntry;
-  readonly question: string;
-  /** Whether it is this call's to store a result. */
-  isOwner = false;
+  /** Set once it is this call's to store a result. */
+  owned: CallEntry | undefined;
   /** Set once the call has ended. */
-  onLateGrant: (() => void) | undefined;
-  readonly #entries: CallEntries;
+  storeResult: (() => void) | undefined;
 
-  constructor(charge: Charge, entry: CallEntry, question: string, entries: CallEntries) {
-    this.charge = charge;
-    this.entry = entry;
-    this.question = question;
-    this.#entries = entries;
+  constructor(
+    readonly cipher: EntryKey,
+    readonly question: string,
+    private readonly requestId: string,
+    private readonly context: IdempotencyContext,
+    required: boolean,
+  ) {
+    this.charge = context.limits.onceCharge(this.#id, DAY_MS, required);
   }
 
-  granted(): void {
+  /** Named by when the key was taken, so a result of the day before is never found, and new rows lie together. */
+  entrySince(since: number): CallEntry {
+    return { id: `${since.toString(36)}/${this.#id}`, holder: this.requestId };
+  }
+
+  granted(at: number | undefined): void {
     this.charge = undefined;
-    this.isOwner = true;
-    if (this.onLateGrant) this.onLateGrant();
-    else this.#entries.keepLeased(this.entry);
+    if (at === undefined) return;
+    this.owned = this.entrySince(at);
+    if (this.storeResult) this.storeResult();
+    else this.context.entries.keepLeased(this.owned);
+  }
+
+  get #id(): string {
+    return this.cipher.id.slice(0, 22);
   }
 }
 
@@ -63,7 +71,7 @@ export interface IdempotencyContext {
   entries: CallEntries;
   limits: Limits;
   attempts: Attempts;
-  secret: string | undefined;
+  secret: KeyObject | undefined;
   now: () => number;
 }
 
@@ -93,14 +101,14 @@ export class Idempotency {
       result = { failure };
       throw failure;
     } finally {
-      key.onLateGrant = () => this.#store(call, key, result.answer, result.failure);
-      if (key.isOwner) key.onLateGrant();
+      // The key may yet be granted, to a call that has stopped waiting for it.
+      key.storeResult = () => this.#store(call, key, result.answer, result.failure);
+      key.storeResult();
     }
   }
 
   #keyFor({ source, product, input, requestId }: Call, given: string): KeyedCall {
-    const { secret = "", limits, entries } = this.#context;
-    const key = new EntryKey(secret, [source.name, given, "idempotency", "key"]);
+    const cipher = new EntryKey(this.#context.secret as KeyObject, [source.name, given, "idempotency", "key"]);
     let question: string;
     try {
       question = digestOf([product.name, input]);
@@ -109,12 +117,7 @@ export class Idempotency {
         { field: "idempotencyKey", message: "needs an input that is plain data" },
       ]);
     }
-    return new KeyedCall(
-      limits.onceCharge(key.id, DAY_MS, !product.idempotent),
-      { key, holder: requestId },
-      question,
-      entries,
-    );
+    return new KeyedCall(cipher, question, requestId, this.#context, !product.idempotent);
   }
 
   /** A call that ends with no attempt, as from the cache or for want of a provider, has yet to ask for its key. */
@@ -135,13 +138,13 @@ export class Idempotency {
     const { entries, now } = this.#context;
     const { product, deadline } = call;
     key.charge = undefined;
-    // A row from before the key was taken is one of the day before.
-    const firstCallIn = ({ encrypted, storedAt }: CacheRow) =>
-      encrypted && storedAt > since - SKEW_MS ? (key.entry.key.decrypt(encrypted) as FirstCall | undefined) : undefined;
+    const entry = key.entrySince(since);
+    const firstCallIn = ({ encrypted }: CacheRow) =>
+      encrypted ? (key.cipher.decrypt(encrypted) as FirstCall | undefined) : undefined;
     // A quick first call never writes a lease, so the key itself stands for one at first.
     const leasedUntil = performance.now() + Math.min(LEASE_MS, since + LEASE_MS - now());
     let wasReleased = false;
-    const row = await entries.wait(key.entry, {
+    const row = await entries.wait(entry, {
       deadline,
       isReady(stored) {
         const first = firstCallIn(stored);
@@ -154,7 +157,7 @@ export class Idempotency {
     });
     if (row === "away" && !product.idempotent) throw NO_DATABASE;
     if (typeof row === "string") {
-      key.isOwner = true;
+      key.owned = entry;
       if (!product.idempotent && !wasReleased) throw FIRST_CALL_LOST;
       return undefined;
     }
@@ -167,7 +170,8 @@ export class Idempotency {
     return { ...checked, replayOf: { requestId, attempts } };
   }
 
-  #store(call: Call, { entry, question }: KeyedCall, answer: Answer | undefined, thrown: unknown): void {
+  #store(call: Call, { owned, cipher, question }: KeyedCall, answer: Answer | undefined, thrown: unknown): void {
+    if (!owned) return;
     const { entries, now } = this.#context;
     const { requestId, attempts, product } = call;
     const first: FirstCall = { question, requestId, attempts };
@@ -176,13 +180,10 @@ export class Idempotency {
       const { code, message } = (thrown instanceof CallFailure ? thrown : unkept).toError(requestId, attempts);
       first.failure = { code, message };
     }
-    const answered = answer && {
-      ...first,
-      failure: undefined,
-      answer: { ...toStored(call, answer), cached: answer.cached },
-    };
-    const encrypted = (answered && entry.key.encrypt(answered)) ?? String(entry.key.encrypt(first));
-    const storedAt = Math.floor(now());
-    entries.release(entry, { storedAt, expiresAt: storedAt + DAY_MS, encrypted });
+    const stored = answer && { ...toStored(call, answer), cached: answer.cached };
+    const encrypted =
+      (stored && cipher.encrypt({ question, requestId, attempts, answer: stored })) ?? String(cipher.encrypt(first));
+    const storedAt = now();
+    entries.release(owned, { storedAt, expiresAt: storedAt + DAY_MS, encrypted });
   }
 }

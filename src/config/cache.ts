@@ -5,7 +5,7 @@ import { offerName, perScope } from "../fields/rows.js";
 import type { Logger } from "../log.js";
 import { FailureLog, keptAlive, Poller } from "../poller.js";
 import { type Balanced, readBalances } from "../store/balance.js";
-import { readFingerprints, type Scope } from "../store/config.js";
+import { type Notices, readFingerprints, type Scope } from "../store/config.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import type { Session } from "../store/session.js";
 import type { WaitOptions } from "../store/timeout.js";
@@ -16,7 +16,8 @@ import { PauseDetector } from "./pause.js";
 import type { Entries, Entry } from "./row.js";
 import { unpricedProviders, withWarnings } from "./warnings.js";
 
-const POLL_MS = 1000;
+/** An edit must reach every process within 2 s. */
+const POLL_MS = 1150;
 
 /** `entry` is undefined for a row that is gone. */
 type RowListener<S extends RowScope> = (
@@ -26,8 +27,8 @@ type RowListener<S extends RowScope> = (
   before: Entry<S> | undefined,
 ) => void;
 
-/** `notice` changes with `verimux_notice`, and is undefined if the database could not be read. */
-type PollListener = (notice: string | undefined) => void;
+/** `notices` is undefined if the database could not be read. */
+type PollListener = (notices: Notices | undefined) => void;
 
 /** What the rows' meaning depends on in this process. */
 export interface LocalSetup {
@@ -170,8 +171,8 @@ export class ConfigCache {
 
   async #read(session: Session): Promise<void> {
     this.#setMeanwhile = new Set();
-    const { rows: fingerprint, notice } = await readFingerprints(session);
-    for (const listener of this.#pollListeners) listener(notice);
+    const { rows: fingerprint, notices } = await readFingerprints(session);
+    for (const listener of this.#pollListeners) listener(notices);
     if (fingerprint === this.#fingerprint) return;
     const updates = await readUpdates(session, this.rows, this.#setup.adapterNames);
     for (const update of updates) if (update.unrecorded) this.#unrecorded[update.scope].set(update.name, update);

@@ -84,7 +84,7 @@ export class FleetHealth {
     this.#storeAlerts = outbox.hasChannels && !serverless ? new StoreAlerts(reporting) : undefined;
     this.#writeFailures = new FailureLog(logger, "share providers' health");
     this.#poller = new Poller(REVIEW_MS, new FailureLog(logger, "follow providers' health"), () => this.#sync());
-    config.onPoll((notice) => this.#polled(notice));
+    config.onPoll((notices) => this.#polled(notices?.health));
     config.onRow((_, name, entry) => entry || this.#sources.remove(name), ["source"]);
   }
 

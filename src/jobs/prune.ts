@@ -37,7 +37,7 @@ export function pruneTask({ database, now }: { database: Database; now: () => nu
     name: `${BUILT_IN}prune`,
     schedule: every(EVERY_MS),
     async run({ signal }, write) {
-      const start = Math.floor(now());
+      const start = now();
       const times = { now: start, cutoff: start - retentionDays * DAY_MS };
       // The next run goes on with a long backlog, and looks at the other tables again too.
       const until = performance.now() + EVERY_MS;

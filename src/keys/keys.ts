@@ -30,7 +30,7 @@ export function createKeys(database: Database, cache: KeyCache, now: () => numbe
       parseConfig(sourceName, source, "source");
       const label = parseConfig(createOptions, options, "options").label || null;
       const { id, key } = newKey();
-      const row = { id, source, label, hash: hashOf(key), createdAt: Math.floor(now()) };
+      const row = { id, source, label, hash: hashOf(key), createdAt: now() };
       if (!(await database.write((session) => insertKey(session, row)))) throw unknownSource();
       await cache.refresh();
       return { ...publicKey(row), key };

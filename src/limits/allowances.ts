@@ -13,10 +13,12 @@ const PER_HOLDER_MS = 100;
 const SHARE_MS = 15_000;
 /** With more accounts than this, top-ups are put off until each is worth more. */
 const MANY_ACCOUNTS = 200;
+/** Each account puts off the next look at them all by this long, so looking takes a fixed share of the time. */
+const PER_ACCOUNT_MS = 0.2;
 /** An allowance of this many calls is worth a top-up of its own. */
 const LARGE_CALLS = 500;
 /** Keeps the locks of one transaction short. */
-const MAX_LOCKED = 2000;
+const MAX_LOCKED = 4000;
 
 export interface AllowancesContext {
   clock: LimitClock;
@@ -34,6 +36,7 @@ export interface AllowancesContext {
 /** Decides what each allowance should be. The writer then tops it up or hands it back. */
 export class Allowances {
   readonly #context: AllowancesContext;
+  #sizedAt = Number.NEGATIVE_INFINITY;
 
   constructor(context: AllowancesContext) {
     this.#context = context;
@@ -51,8 +54,10 @@ export class Allowances {
   }
 
   sizeAll(): void {
-    const { clock, accounts } = this.#context;
+    const { clock, accounts, horizonMs } = this.#context;
     const [now, time] = [clock.now(), clock.monotonic()];
+    if (time - this.#sizedAt < Math.min(accounts.active.size * PER_ACCOUNT_MS, horizonMs / 8)) return;
+    this.#sizedAt = time;
     this.#shareTraffic(accounts.active, now);
     for (const account of accounts.active) {
       this.#size(account, now, time, false);

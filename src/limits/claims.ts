@@ -22,6 +22,7 @@ export interface Claim {
   readonly since: number;
   /** Set once it has waited for allowances to come back: when it stops doing so. */
   askEndsAt?: number;
+  isOpen: boolean;
   resolve(refusal: LimitRefusal | undefined): void;
   reject(bug: unknown): void;
 }
@@ -42,7 +43,8 @@ export class Claims {
   /** Why the database counts as away, while it does. */
   away: string | undefined;
   readonly #context: ClaimsContext;
-  readonly #open = new Set<Claim>();
+  /** Not a Set, whose outgrown tables would keep every call that passed through it alive until a full collection. */
+  #waiting: Claim[] = [];
   #ready: Claim[] = [];
   #asking: Claim[] = [];
   /** All but stops while our own event loop is blocked, so a pause of this process is not taken for an outage. */
@@ -60,8 +62,8 @@ export class Claims {
 
   add(charges: readonly Charge[], deadlineAt: number): Promise<LimitRefusal | undefined> {
     return new Promise((resolve, reject) => {
-      const claim = { charges, deadlineAt, since: this.#waitedMs, resolve, reject };
-      this.#open.add(claim);
+      const claim = { charges, deadlineAt, since: this.#waitedMs, isOpen: true, resolve, reject };
+      this.#waiting.push(claim);
       this.#ready.push(claim);
       if (!this.#ticking) this.#activity = this.#context.store.activity;
       if (!this.#ticking) this.#tickLater();
@@ -71,7 +73,8 @@ export class Claims {
 
   /** Those for the next write, in order of arrival. */
   take(): Claim[] {
-    return this.#ready.splice(0).filter((claim) => this.#open.has(claim));
+    this.#open();
+    return this.#ready.splice(0).filter(({ isOpen }) => isOpen);
   }
 
   /** For claims that a write has left undecided. */
@@ -85,14 +88,16 @@ export class Claims {
     // Half of the call's time is left for the request, or for another provider.
     claim.askEndsAt ??= time + Math.min(ASK_MS, (claim.deadlineAt - time) / 2);
     if (time >= claim.askEndsAt) return false;
-    if (this.#open.has(claim)) this.#asking.push(claim);
+    if (claim.isOpen) this.#asking.push(claim);
     return true;
   }
 
   /** Gives false if the claim has been answered without the database meanwhile. */
   answer(claim: Claim, refusal: LimitRefusal | undefined): boolean {
+    const { isOpen } = claim;
+    claim.isOpen = false;
     claim.resolve(refusal);
-    return this.#open.delete(claim);
+    return isOpen;
   }
 
   worked(): void {
@@ -102,8 +107,10 @@ export class Claims {
 
   failed(error: unknown): void {
     if (!(error instanceof VerimuxError)) {
-      for (const { reject } of this.#open) reject(error);
-      this.#open.clear();
+      for (const claim of this.#open()) {
+        claim.isOpen = false;
+        claim.reject(error);
+      }
       return;
     }
     const time = this.#context.clock.monotonic();
@@ -111,7 +118,13 @@ export class Claims {
     if (time - this.#failingSince < GRACE_MS) return;
     this.away = error.message;
     // A long timeout says nothing about now, so those who joined during it get the next try.
-    for (const claim of this.#open) if (this.#waitedMs - claim.since >= PING_MS) this.#dismiss(claim, this.away);
+    for (const claim of this.#open()) if (this.#waitedMs - claim.since >= PING_MS) this.#dismiss(claim, this.away);
+  }
+
+  /** Forgets the claims that have been answered, and gives the rest. */
+  #open(): Claim[] {
+    this.#waiting = this.#waiting.filter(({ isOpen }) => isOpen);
+    return this.#waiting;
   }
 
   #tickLater(): void {
@@ -129,7 +142,7 @@ export class Claims {
     if (store.activity !== this.#activity && !(this.away && this.#failingSince)) this.#heardAt = this.#waitedMs;
     this.#activity = store.activity;
 
-    for (const claim of this.#open) {
+    for (const claim of this.#open()) {
       const waitedMs = this.#waitedMs - claim.since;
       const silentMs = Math.min(waitedMs, this.#waitedMs - this.#heardAt);
       if (silentMs >= PING_MS) this.#ping();
@@ -140,14 +153,15 @@ export class Claims {
         this.#dismiss(claim, "The database did not answer within the call's deadline");
       }
     }
-    if (this.#ready.length > 2 * this.#open.size) this.#ready = this.take();
+    const open = this.#open().length;
+    if (this.#ready.length > 2 * open) this.#ready = this.take();
     if (this.#asking.length > 0 && this.#waitedMs - this.#lookedAt >= LOOK_AGAIN_MS) {
       this.#lookedAt = this.#waitedMs;
       this.retry(this.#asking.splice(0));
       onReady();
     }
     this.#ticking = false;
-    if (this.#open.size > 0) this.#tickLater();
+    if (open > 0) this.#tickLater();
   }
 
   #ping(): void {

@@ -25,6 +25,7 @@ export interface LimitsContext extends Pick<QuotaContext, "logger" | "serverless
 /** The quota of a real process: on its database and its clocks, and handing back its allowances when it ends. */
 export class Limits extends Quota {
   readonly usage: CounterUsage;
+  readonly #config: ConfigCache;
   readonly #atExit = () => void this.handBack();
 
   constructor(context: LimitsContext) {
@@ -32,8 +33,20 @@ export class Limits extends Quota {
     const store = databaseStore(database, recorder, monthCost);
     const clock = systemClock(now, new FailureLog(logger, "count calls"));
     super({ ...context, store, clock, id: crypto.randomUUID(), random: Math.random() });
+    this.#config = config;
     const flushCounts = () => this.flush();
     this.usage = createUsage({ database, config, now, monthCost, flushCounts, adjusted: (key) => this.adjusted(key) });
+  }
+
+  /** Looks for alerts that are owed: now, and whenever the configuration's poll sees the notices change. */
+  watchNotices(): void {
+    let seen: string | undefined;
+    this.readNotices();
+    this.#config.onPoll((notices) => {
+      if (!notices || notices.counters === seen) return;
+      seen = notices.counters;
+      this.readNotices();
+    });
   }
 
   override flush(): Promise<void> {

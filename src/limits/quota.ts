@@ -113,6 +113,11 @@ export class Quota {
     return { id, per: "idempotency key", calls: 1, windowMs, fallback: required ? "refuse" : "grant" };
   }
 
+  /** When the window of a granted `onceCharge` began. Undefined if it was granted without the database. */
+  countedAt(charge: Charge): number | undefined {
+    return charge.account ? undefined : charge.counted?.at;
+  }
+
   /** A hint from memory. Charges that were `lately_full` are still reserved before a call is refused. */
   room(charges: readonly Charge[], time: number): "room" | "lately_full" | "full" {
     let room: "room" | "lately_full" = "room";
@@ -188,9 +193,9 @@ export class Quota {
     if (account.stored) this.#allowances.handBack(account);
   }
 
-  /** Begins to look for alerts that are owed. */
-  start(): void {
-    this.#watcher.wake();
+  /** Looks soon at what other processes have noted, such as an alert that one of them may die owing. */
+  readNotices(): void {
+    this.#watcher.readNotices();
   }
 
   /** Hands back every allowance. Resolves once that is stored, or a try has failed. */

@@ -12,11 +12,10 @@ import type { CounterWriter } from "./writer.js";
 
 /** While a process has calls or allowances, or any counter has a notice. */
 const BUSY_TICK_MS = 500;
-/** Otherwise it only looks for alerts that a crashed process still owed. */
-const IDLE_TICK_MS = 5000;
 const REPORT_MS = 950;
 /** Keeps allowances from becoming void while nothing is spent. */
 const HEARTBEAT_MS = 15_000;
+/** How often it looks for stranded units, which is all that an idle process does. */
 const STRANDED_MS = 15_000;
 
 export interface WatcherContext {
@@ -38,7 +37,6 @@ export class Watcher {
   #hasNotices = false;
   #stopped = false;
   #reportedAt = Number.NEGATIVE_INFINITY;
-  #polledAt = Number.NEGATIVE_INFINITY;
   #strandedAt = Number.NEGATIVE_INFINITY;
 
   constructor(context: WatcherContext) {
@@ -57,6 +55,11 @@ export class Watcher {
     if (!this.#isBusy) this.#arm(true);
   }
 
+  readNotices(): void {
+    this.#hasNotices = true;
+    this.wake();
+  }
+
   stop(): void {
     this.#stopped = this.#isBusy = true;
     this.#cancel?.();
@@ -66,7 +69,7 @@ export class Watcher {
     if (this.#stopped) return;
     this.#cancel?.();
     this.#isBusy = isBusy;
-    this.#cancel = this.#context.clock.after(isBusy ? BUSY_TICK_MS : IDLE_TICK_MS, () => this.#tick());
+    this.#cancel = this.#context.clock.after(isBusy ? BUSY_TICK_MS : STRANDED_MS, () => this.#tick());
   }
 
   #tick(): void {
@@ -82,12 +85,11 @@ export class Watcher {
 
     const watches = holds || this.#hasNotices || accounts.nearAlert.size > 0;
     this.#arm(watches || accounts.active.size > 0 || holder.listsInFlight);
-    if (this.#isPolling || !(watches || time - this.#polledAt >= IDLE_TICK_MS - BUSY_TICK_MS)) return;
+    if (this.#isPolling || !(watches || this.#isStrandedDue(time))) return;
     this.#isPolling = true;
-    this.#polledAt = time;
     // After the report, so that the last process to report sees everybody's.
     (reports ? writer.loop.flush() : Promise.resolve())
-      .then(() => this.#poll(time))
+      .then(() => this.#poll(time, watches))
       .then(
         () => failures.worked(),
         (error) => this.#stopped || failures.failed(error),
@@ -97,16 +99,25 @@ export class Watcher {
       });
   }
 
-  async #poll(time: number): Promise<void> {
-    await this.#followNotices();
-    if (time - this.#strandedAt < STRANDED_MS) return;
+  #isStrandedDue(time: number): boolean {
+    return time - this.#strandedAt > STRANDED_MS - BUSY_TICK_MS;
+  }
+
+  async #poll(time: number, watches: boolean): Promise<void> {
+    if (watches) await this.#followNotices();
+    if (!this.#isStrandedDue(time)) return;
     await this.#alertStranded(Math.min(time - this.#strandedAt + STRANDED_MS, 31 * DAY_MS));
     this.#strandedAt = time;
   }
 
   async #followNotices(): Promise<void> {
     const { store, accounts, allowances, writer } = this.#context;
-    const notices = await store.readNotices();
+    // Cleared first, since more may be announced during the read.
+    this.#hasNotices = false;
+    const notices = await store.readNotices().catch((error) => {
+      this.readNotices();
+      throw error;
+    });
     const asked = new Set(notices.filter(({ askedMs }) => askedMs !== null).map(({ id }) => id));
     for (const account of asked.size > 0 ? accounts.active : [])
       if (account.stored?.held && account.counters.some(({ id }) => asked.has(id))) allowances.handBack(account);
@@ -119,9 +130,8 @@ export class Watcher {
       if (account.spent === 0) account.amount = amount;
       watched.add(account);
     }
-    this.#hasNotices = watched.size > 0;
-    if (!this.#hasNotices) return;
-    this.wake();
+    if (watched.size === 0) return;
+    this.readNotices();
     await this.#lockIfDue([...watched]);
   }
 

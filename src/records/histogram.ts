@@ -18,7 +18,7 @@ export interface LatencyPercentiles {
 /** Counts durations. Its text is `bucket:count` pairs, with spaces between them. */
 export class Histogram {
   /** The counts from the bucket `#first` on. */
-  readonly #counts: number[] = [];
+  #counts: number[] = [];
   #first = 0;
 
   add(ms: number): void {
@@ -63,7 +63,12 @@ export class Histogram {
 
   #addTo(bucket: number, count: number): number {
     const counts = this.#counts;
-    if (counts.length === 0) this.#first = bucket;
+    if (counts.length === 0) {
+      // Most have one duration, and `push` would make room for seventeen.
+      this.#first = bucket;
+      this.#counts = [count];
+      return count;
+    }
     for (; bucket < this.#first; this.#first--) counts.unshift(0);
     const index = bucket - this.#first;
     while (counts.length <= index) counts.push(0);

@@ -82,7 +82,7 @@ export class Records {
     const batch = this.#writer.batch();
     // biome-ignore format: the groups of columns
     const row = [
-      Math.floor(at), requestId, orderOf(requestId) ?? null, source.name, product.name, provider,
+      at, requestId, orderOf(requestId) ?? null, source.name, product.name, provider,
       result, billed, Math.round(durationMs), price, reference, purpose === "answer" ? null : purpose,
       null, null, null, null,
     ];
@@ -113,7 +113,7 @@ export class Records {
     const end = [result, Math.round(durationMs), outcome ?? null, subject];
     if (sharesRow) setCallEnd(last.row, end);
     else if (!isRefused || this.#keepsRefusal()) {
-      const start = [Math.floor(at), requestId, orderOf(requestId) ?? null, source.name, product.name];
+      const start = [at, requestId, orderOf(requestId) ?? null, source.name, product.name];
       batch.addRow("call", [...start, provider ?? null, cached, ...end]);
     }
 

@@ -110,7 +110,7 @@ export class RecordWriter {
   async #store(session: Session, given: ClosedBatch[]): Promise<void> {
     let batches = given;
     if (session.dialect.remote) {
-      const at = Math.floor(this.#now());
+      const at = this.#now();
       const isRetry = given.some(({ number }) => number <= this.#lastTried);
       this.#lastTried = given.at(-1)?.number ?? 0;
       const stored = isRetry ? await lockReceipt(session, this.#id, at) : 0;

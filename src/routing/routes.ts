@@ -1,3 +1,4 @@
+import { RecentMap } from "../collections.js";
 import type { ConfigCache } from "../config/cache.js";
 import { type Entry, providersOf } from "../config/row.js";
 import type { SkipReason } from "../errors.js";
@@ -60,6 +61,8 @@ export class Routes {
   readonly #context: RoutesContext;
   /** By product, then by source. */
   readonly #tiers = new Map<string, Map<string, { current: boolean; tiers: readonly Tier[] }>>();
+  /** `random` keeps no place in a sequence, so all sources with the same weights share one tier. */
+  readonly #random = new RecentMap<Tier>(1000);
   readonly #reported = new Set<string>();
 
   constructor(context: RoutesContext) {
@@ -98,7 +101,10 @@ export class Routes {
       const weights = weightsOf(text);
       const key = JSON.stringify([strategy, weights]);
       const kept = known?.tiers[index];
-      return kept?.key === key ? kept : { key, weights, selector: createSelector(weights, strategy, options) };
+      if (kept?.key === key) return kept;
+      const tier = this.#random.get(key) ?? { key, weights, selector: createSelector(weights, strategy, options) };
+      if (strategy === "random") this.#random.set(key, tier);
+      return tier;
     });
     const bySource = this.#tiers.get(product) ?? new Map();
     this.#tiers.set(product, bySource.set(source.name, { current: true, tiers }));

@@ -30,11 +30,21 @@ function rowText(dialect: Dialect, scope: RowScope) {
 /** Held by every writer of rows, snapshots or history. */
 export const lockConfig = (session: Session) => lock(session, "config");
 
-/** Texts that change with the configuration, and with the notices. One statement, since every process polls it. */
-export async function readFingerprints(session: Session): Promise<{ rows: string; notice: string }> {
-  const values = (await session.query(session.dialect.fingerprint([...ROW_SCOPES, "balance", "notice"]))).flat();
-  const notice = String(values.pop());
-  return { rows: String(values), notice };
+/** Texts that change when a process has posted something for the others: about health, and about a counter. */
+export interface Notices {
+  health: string;
+  counters: string;
+}
+
+/** `rows` changes with the configuration. One statement, since every process polls it. */
+export async function readFingerprints(session: Session): Promise<{ rows: string; notices: Notices }> {
+  const found = await session.query(
+    session.dialect.fingerprint([...ROW_SCOPES, "balance", "notice", "counter_notice"]),
+  );
+  // MySQL gives a row for each table, and the others a column.
+  const values = found.length > 1 ? found : found.flat();
+  const [health = "", counters = ""] = values.splice(-2).map(String);
+  return { rows: String(values), notices: { health, counters } };
 }
 
 /** Each row as one text, which is cheap to compare with the last one read. With `names`, only those rows. */

@@ -8,16 +8,25 @@ import {
   limitedVerifier,
   PERSON,
   printTable,
-  rate,
   scoped,
   scratchDatabase,
   sideOf,
 } from "./support.mjs";
 
 const SOURCES = 10_000;
+/** A source gets an allowance after 20 calls. */
+const WARM_CALLS = 25;
 const TARGETS = { sqlite: 2, postgresql: 5, mysql: 6 };
 
 const anySource = () => `s${Math.floor(Math.random() * SOURCES)}`;
+
+async function callEach(times, call) {
+  let next = 0;
+  const caller = async () => {
+    while (next < times * SOURCES) await call(`s${next++ % SOURCES}`);
+  };
+  await Promise.all(Array.from({ length: 64 }, caller));
+}
 
 async function measure(kind, defer) {
   const url = await scratchDatabase(kind, defer);
@@ -27,16 +36,12 @@ async function measure(kind, defer) {
   await verifier.sources.setMany(names.map((name) => ({ name, ...fields })));
   const peer = await createPeer(kind, url, defer);
   // A source's first call of the day makes its counters, on both sides. That is not what is timed here.
-  const firstCalls = async () => {
-    for (let source = names.pop(); source; source = names.pop())
-      await Promise.all([verifier.verify({ source, ...PERSON }), peer.call(source)]);
-  };
-  await Promise.all(Array.from({ length: 64 }, firstCalls));
+  await callEach(1, (source) => Promise.all([verifier.verify({ source, ...PERSON }), peer.call(source)]));
   const ours = { ...sideOf(verifier), call: () => verifier.verify({ source: anySource(), ...PERSON }) };
   const theirs = { call: () => peer.call(anySource()) };
-  const cold = await compare(`${LABELS[kind]}, from each source's second call`, ours, theirs, 64, TARGETS[kind]);
-  await rate(ours, 64, 10_000);
-  return [cold, await compare(`${LABELS[kind]}, after 10 s more of load`, ours, theirs, 64, TARGETS[kind])];
+  const cold = await compare(`${LABELS[kind]}, before allowances`, ours, theirs, 64, TARGETS[kind]);
+  await callEach(WARM_CALLS, (source) => verifier.verify({ source, ...PERSON }));
+  return [cold, await compare(`${LABELS[kind]}, with allowances`, ours, theirs, 64, TARGETS[kind])];
 }
 
 export default async function run() {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ProviderError } from "verimux";
 import { describe, expect, it } from "vitest";
 import { DATABASES } from "../support/databases.js";
@@ -21,6 +22,25 @@ describe.each(DATABASES)("charges on %s", (kind) => {
     await eventually(async () =>
       expect(kindsOf(await verifier.alerts.list()).sort()).toEqual([50, 80, 95, "exhausted"]),
     );
+  });
+
+  it("have an idle process raise the alert that another died owing", async () => {
+    const { database, alerts } = await setUp(kind, { source: { dailyLimit: 100 }, now: () => NOON });
+    // Past the look that every process takes as it starts.
+    await sleep(2500);
+    const id = "2027-01-15/source/shop";
+    await database.sql(`INSERT INTO verimux_counter (id, used) VALUES ('${id}', 85)`);
+    await database.sql(
+      `INSERT INTO verimux_counter_notice (id, row_key, at, amount) VALUES ('${id}', 'source/shop', ${NOON}, 1)`,
+    );
+    await eventually(() => expect(alerts).toMatchObject([{ type: "threshold", used: 85 }]), 5000);
+  });
+
+  it("take a clock with fractions of a millisecond", async () => {
+    const { verify } = await setUp(kind, { secret, source: { subjectLimit: "2/day" }, now: () => NOON + 0.25 });
+    const first = await verify({ subject: "u", idempotencyKey: "k" });
+    expect(await verify({ subject: "u", idempotencyKey: "k" })).toEqual({ ...first, replayed: true });
+    expect(await outcomes(2, () => verify({ subject: "u" }))).toEqual({ match: 1, RATE_LIMITED: 1 });
   });
 
   it("count an offer apart, from before it was made, and inside its provider's limit", async () => {

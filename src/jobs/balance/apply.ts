@@ -39,7 +39,7 @@ export async function apply(session: Session, proposals: readonly Proposal[], by
   await appendHistory(
     session,
     changes.map(({ source, before, weights }) => ({
-      at: Math.floor(now),
+      at: now,
       scope: "source",
       name: source,
       action: "balance",

@@ -86,15 +86,18 @@ export function usageTask(context: BalanceContext, everyMs: number): Task {
   /** While the rows and the counts stay as they were for the last full run, there is nothing to work out. */
   let edits = 0;
   let settled: string | undefined;
+  /** Only an edit can leave balanced weights over. */
+  let editsCleared: number | undefined;
   config.onRow(() => edits++);
 
   return {
     name: NAME,
     schedule: every(everyMs),
     async run({ signal }, write) {
-      const leftOver = await database.read(readLeftOver, BACKGROUND);
-      if (leftOver.length > 0) await write((session) => deleteBalances(session, leftOver));
       const editsSeen = edits;
+      const leftOver = editsSeen === editsCleared ? [] : await database.read(readLeftOver, BACKGROUND);
+      if (leftOver.length > 0) await write((session) => deleteBalances(session, leftOver));
+      editsCleared = editsSeen;
       const sources = [...config.rows.source.values()].filter(({ fields }) => fields.autoBalance);
       if (sources.length === 0) return;
 

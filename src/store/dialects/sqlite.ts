@@ -14,6 +14,9 @@ import { openFileInChildProcess } from "./sqlite-process.js";
 type LibsqlClient = ReturnType<PrismaLibSql["createClient"]>;
 
 const MEMORY = ":memory:";
+/** A checkpoint waits for the disk twice, so there are a third as many as by default. */
+const SETTINGS = `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864;
+  PRAGMA wal_autocheckpoint = 3000`;
 const PRISMA_PARAMETERS = ["connection_limit", "pool_timeout", "socket_timeout"];
 
 function pathOf(url: string): string {
@@ -66,7 +69,7 @@ function connect(path: string, memory: SqliteFile | undefined): DatabaseConnecti
   factory.createClient = () => ({ execute }) as unknown as LibsqlClient;
   const open = async () => {
     try {
-      await exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864");
+      await exec(SETTINGS);
     } catch (error) {
       // A file that may only be read keeps the journal mode that it has.
       if (reasonFor(detailsOf(error).code) !== "read_only") throw error;
@@ -130,7 +133,8 @@ export function createDialect(url: string): Dialect {
     // Triggers keep this number, and the schema's version covers a table that was dropped and made again.
     // As on the servers, the notices come last.
     fingerprint: () =>
-      raw(`SELECT token, schema_version, (SELECT sum(n.token) FROM verimux_notice n)
+      raw(`SELECT token, schema_version, (SELECT sum(n.token) FROM verimux_notice n),
+        (SELECT group_concat(id) FROM verimux_counter_notice)
         FROM pragma_schema_version LEFT JOIN verimux_lease ON name = 'config'`),
 
     tableExists: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${`verimux_${name}`}`,

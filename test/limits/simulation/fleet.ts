@@ -70,7 +70,13 @@ export class Fleet {
     const quota = new Quota({ store, clock: host.clock, config, id, targetOf, ...settings });
     const process = { id, host, config, quota, targetOf, perSecond, underWay: 0, billed: new Map(), closing: false };
     this.processes.push(process);
-    quota.start();
+    // Stands for the configuration's poll.
+    const poll = () => {
+      if (this.database.notices.size > 0) quota.readNotices();
+      if (!process.closed) host.after(1150, poll);
+    };
+    quota.readNotices();
+    poll();
     const next = () => {
       if (!this.calling || process.closing) return;
       if (this.random.chance(process.perSecond / perSecond))

@@ -1,5 +1,6 @@
 // The gateway's own HTTP server: its time limits, the requests that never reach a route, and its shutdown.
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { listen } from "../server/listen.js";
 import { HttpProblem, problemReply } from "./problem.js";
@@ -34,23 +35,27 @@ export async function serve(
   handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
   address: { port: number; host: string },
 ) {
-  const underWay = new Set<ServerResponse>();
+  /** The latest response of each connection. A Set of them all would keep them alive until a full collection. */
+  const latest = new Map<Socket, ServerResponse>();
+  let underWay = 0;
   /** Set once `close()` has been called. */
   let onIdle: (() => void) | undefined;
   const server = createServer(TIME_LIMITS, async (request, response) => {
     if (onIdle) response.shouldKeepAlive = false;
-    underWay.add(response);
+    latest.set(request.socket, response);
+    underWay++;
     await handle(request, response);
-    underWay.delete(response);
-    if (underWay.size === 0) onIdle?.();
-  }).on("clientError", answerClientError);
+    if (--underWay === 0) onIdle?.();
+  });
+  server.on("clientError", answerClientError);
+  server.on("connection", (socket) => socket.once("close", () => latest.delete(socket)));
   const listening = await listen(server, address, "gateway options");
 
   function finish(): Promise<void> {
-    for (const response of underWay) response.shouldKeepAlive = false;
+    for (const response of latest.values()) response.shouldKeepAlive = false;
     return new Promise((resolve) => {
       onIdle = resolve;
-      if (underWay.size === 0) resolve();
+      if (underWay === 0) resolve();
     });
   }
 

@@ -5,7 +5,7 @@ import type { Entry } from "../config/row.js";
 import type { Attempt, VerimuxError } from "../errors.js";
 import type { Hasher } from "../hmac.js";
 import type { Charge } from "../limits/limits.js";
-import { newRequestId } from "../records/records.js";
+import { newRequestId, type RecordedCall } from "../records/records.js";
 import { Deadline } from "./deadline.js";
 import { sourceClosed } from "./failure.js";
 
@@ -85,6 +85,7 @@ export class Call {
   /** Its own charges, from when they are granted until `execute` settles them. */
   charges: readonly Charge[] | undefined;
   key: IdempotencyKey | undefined;
+  lastAttempt: RecordedCall["lastAttempt"];
   /** The row as it was last seen. */
   source: Entry<"source">;
   readonly #person: string | undefined;

@@ -22,6 +22,8 @@ export interface RecordedCall {
   readonly product: { readonly name: string };
   /** An HMAC, in 22 characters of base64url. */
   readonly subject: string | undefined;
+  /** Kept here by `Records`: its last attempt, and the prices of the billed ones. */
+  lastAttempt?: { batch: RecordBatch; row: Value[]; provider: string; prices: string };
 }
 
 export interface EndedAttempt {
@@ -62,11 +64,6 @@ export class Records {
   readonly calls: Calls;
   readonly #writer: RecordWriter;
   readonly #now: () => number;
-  /** For each call under way: its last attempt, and the prices of the billed ones. */
-  readonly #attempted = new WeakMap<
-    RecordedCall,
-    { batch: RecordBatch; row: Value[]; provider: string; prices: string }
-  >();
   #refusals = { second: 0, count: 0 };
 
   constructor(context: RecordsContext) {
@@ -95,16 +92,14 @@ export class Records {
     batch.sums.attempts.of(source.name, key).add(durationMs);
 
     if (purpose === "shadow") return;
-    let prices = this.#attempted.get(call)?.prices ?? "";
+    let prices = call.lastAttempt?.prices ?? "";
     if (billed === "yes") prices += `${prices && " "}${price ?? NO_PRICE}`;
-    this.#attempted.set(call, { batch, row, provider, prices });
+    call.lastAttempt = { batch, row, provider, prices };
   }
 
   /** Comes after the call's attempts. If the last one's row is not yet stored, that row holds the call's end too. */
   addCall(call: RecordedCall, { result, outcome, provider, cached, durationMs }: EndedCall): void {
-    const { requestId, at, source, product, subject = null } = call;
-    const last = this.#attempted.get(call);
-    if (last) this.#attempted.delete(call);
+    const { requestId, at, source, product, subject = null, lastAttempt: last } = call;
     const isRefused = !last && result !== "ok";
     const sharesRow =
       last && !cached && last.provider === (provider ?? last.provider) && this.#writer.isOpen(last.batch);

@@ -17,7 +17,7 @@ import { defaultLogger, guarded } from "./log.js";
 import type { AdminSettings } from "./options.js";
 import { atMost, FailureLog } from "./poller.js";
 import { Records } from "./records/records.js";
-import { readMonthCost } from "./records/usage-report.js";
+import { readMonthCosts } from "./records/usage-report.js";
 import { explain } from "./routing/explain.js";
 import { WaitQueue } from "./routing/queue.js";
 import { Routes } from "./routing/routes.js";
@@ -64,7 +64,7 @@ export async function openParts(settings: AdminSettings, calling?: Calling) {
     serverless,
     hasSecret: hasher.secret !== undefined,
     targetOf: (name, product) => targets.get(name, product),
-    monthCost: (...month) => records.flush().then(() => readMonthCost(database, ...month)),
+    monthCosts: (...month) => records.flush().then(() => readMonthCosts(database, ...month)),
   });
   const flushCounts = () => limits.flush();
   const records = new Records({

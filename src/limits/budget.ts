@@ -1,10 +1,11 @@
 // Money is only counted under a budget, so one that is set in mid-month starts from the ledger's sums.
+import { append } from "../collections.js";
 import { counterId } from "../store/counters.js";
 import { toUnits } from "./money.js";
 import { type LimitedRow, rowKeyOf } from "./rows.js";
 
-/** What the attempts of one month, such as `2027-01`, may have cost. */
-export type MonthCost = (scope: "source" | "provider", name: string, month: string) => Promise<string>;
+/** What these rows' attempts of one month, such as `2027-01`, may have cost, by name. */
+export type MonthCosts = (scope: "source" | "provider", names: string[], month: string) => Promise<Map<string, string>>;
 
 export interface Budget {
   readonly row: LimitedRow;
@@ -21,13 +22,20 @@ export const idsForOpening = ({ row, day }: Budget): [string, string] => [
 export async function openingCounts(
   budgets: readonly Budget[],
   stored: ReadonlyMap<string, number>,
-  monthCost: MonthCost,
+  monthCosts: MonthCosts,
 ): Promise<[string, number][]> {
-  const counts: [string, number][] = [];
+  const byMonth = new Map<string, Budget[]>();
   for (const budget of budgets) {
     const [id, callsId] = idsForOpening(budget);
-    if (stored.has(id) || !stored.get(callsId)) continue;
-    counts.push([id, toUnits(await monthCost(budget.row.scope, budget.row.owner.name, budget.day.month))]);
+    if (!stored.has(id) && stored.get(callsId)) append(byMonth, `${budget.row.scope} ${budget.day.month}`, budget);
+  }
+  const counts: [string, number][] = [];
+  for (const alike of byMonth.values()) {
+    const [{ row, day }] = alike as [Budget];
+    const names = alike.map(({ row }) => row.owner.name);
+    const costs = await monthCosts(row.scope, names, day.month);
+    for (const budget of alike)
+      counts.push([idsForOpening(budget)[0], toUnits(costs.get(budget.row.owner.name) ?? "0")]);
   }
   return counts;
 }

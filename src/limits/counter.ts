@@ -39,7 +39,9 @@ export interface Breakdown {
   wanted: number;
 }
 
-export function breakdownOf({ id, rowKey, days }: Counter, state: CounterState): Breakdown {
+export type CounterCounts = Pick<CounterState, "used" | "allowances">;
+
+export function breakdownOf({ id, rowKey, days }: Counter, state: CounterCounts): Breakdown {
   const parts = { charged: state.used.get(id) ?? 0, held: 0, stranded: 0, wanted: 0 };
   for (const { day, held, wanted, isVoid } of state.allowances.get(rowKey) ?? []) {
     if (!day.startsWith(days)) continue;

@@ -2,7 +2,7 @@ import type { AlertRecorder } from "../alerts/recorder.js";
 import type { ConfigCache } from "../config/cache.js";
 import { atMost, FailureLog } from "../poller.js";
 import type { Database } from "../store/database.js";
-import type { MonthCost } from "./budget.js";
+import type { MonthCosts } from "./budget.js";
 import { systemClock } from "./clock.js";
 import { beforeExit, cancelBeforeExit } from "./exit.js";
 import { Quota, type QuotaContext } from "./quota.js";
@@ -19,7 +19,7 @@ export interface LimitsContext extends Pick<QuotaContext, "logger" | "serverless
   config: ConfigCache;
   recorder: AlertRecorder;
   now: () => number;
-  monthCost: MonthCost;
+  monthCosts: MonthCosts;
 }
 
 /** The quota of a real process: on its database and its clocks, and handing back its allowances when it ends. */
@@ -29,13 +29,13 @@ export class Limits extends Quota {
   readonly #atExit = () => void this.handBack();
 
   constructor(context: LimitsContext) {
-    const { database, config, recorder, now, logger, monthCost } = context;
-    const store = databaseStore(database, recorder, monthCost);
+    const { database, config, recorder, now, logger, monthCosts } = context;
+    const store = databaseStore(database, recorder, monthCosts);
     const clock = systemClock(now, new FailureLog(logger, "count calls"));
     super({ ...context, store, clock, id: crypto.randomUUID(), random: Math.random() });
     this.#config = config;
     const flushCounts = () => this.flush();
-    this.usage = createUsage({ database, config, now, monthCost, flushCounts, adjusted: (key) => this.adjusted(key) });
+    this.usage = createUsage({ database, config, now, monthCosts, flushCounts, adjusted: (key) => this.adjusted(key) });
   }
 
   /** Looks for alerts that are owed: now, and whenever the configuration's poll sees the notices change. */

@@ -16,7 +16,7 @@ import { BACKGROUND, type Database } from "../store/database.js";
 import { type GuardWindow, lockGuards, readGuards, setGuards } from "../store/guards.js";
 import { deleteHolder, type HolderUpdate, lockHolder, resolveCommit, updateHolder } from "../store/holders.js";
 import type { Session, WorkOptions } from "../store/session.js";
-import { type Budget, idsForOpening, type MonthCost, openingCounts } from "./budget.js";
+import { type Budget, idsForOpening, type MonthCosts, openingCounts } from "./budget.js";
 
 /** The counters with these ids, the allowances on these rows, and these guards. */
 export interface StateKeys {
@@ -84,7 +84,7 @@ async function readState(session: Session, { ids, rowKeys }: StateKeys): Promise
   return { used: new Map(), askedMs: new Map(), allowances: new Map(), inFlight: new Map() };
 }
 
-export function databaseStore(database: Database, recorder: AlertRecorder, monthCost: MonthCost): LimitStore {
+export function databaseStore(database: Database, recorder: AlertRecorder, monthCosts: MonthCosts): LimitStore {
   const { counting, dialect } = database;
 
   async function writeUnderLock(session: Session, { holder, resetsHolder, keys, decide, committing }: LockedWrite) {
@@ -116,7 +116,7 @@ export function databaseStore(database: Database, recorder: AlertRecorder, month
     async openBudgets(budgets) {
       const ids = budgets.flatMap(idsForOpening);
       const stored = await counting.use((session) => readCounters(session, ids), STATEMENT);
-      const counts = await openingCounts(budgets, stored, monthCost);
+      const counts = await openingCounts(budgets, stored, monthCosts);
       if (counts.length > 0) await counting.use((session) => createCounters(session, counts), TRANSACTION);
     },
     read(keys, urgency) {

@@ -6,15 +6,16 @@ import { author } from "../config/table.js";
 import { unknownSource } from "../errors.js";
 import { ROW_SCOPES, type RowScope } from "../fields/field.js";
 import { offerKey, offerName } from "../fields/rows.js";
-import { type CounterState, readCounterState } from "../store/allowances.js";
+import { readCounterState } from "../store/allowances.js";
 import type { Database } from "../store/database.js";
-import type { Session } from "../store/session.js";
+import { BACKGROUND } from "../store/database.js";
+import type { WaitOptions } from "../store/timeout.js";
 import { dateOf } from "../time.js";
 import { calendarDate, invalid, parseConfig } from "../validate.js";
-import { type MonthCost, openingCounts } from "./budget.js";
+import { type MonthCosts, openingCounts } from "./budget.js";
 import { dayAt } from "./calendar.js";
 import { adjust, release } from "./corrections.js";
-import { breakdownOf, type Counter, countersOf } from "./counter.js";
+import { breakdownOf, type Counter, type CounterCounts, countersOf } from "./counter.js";
 import { toMoney } from "./money.js";
 import { type LimitedRow, limitedRow, rowKeyOf } from "./rows.js";
 import type { CounterUsage, ProviderUsage } from "./usage-types.js";
@@ -34,29 +35,38 @@ export interface UsageContext {
   database: Database;
   config: ConfigCache;
   now: () => number;
-  monthCost: MonthCost;
+  monthCosts: MonthCosts;
   /** Stores what this process has settled, so that its own calls are in what it reads. */
   flushCounts(): Promise<void>;
   adjusted(rowKey: string): void;
 }
 
-function periodUsage(counter: Counter, state: CounterState) {
+function periodUsage(counter: Counter, state: CounterCounts) {
   const { charged, held, stranded } = breakdownOf(counter, state);
   const used = Math.max(0, charged - held - stranded);
   return { used, held, stranded, limit: counter.limit, resetsAt: dateOf(counter.resetsAt) };
 }
 
+/** Keeps each statement short, since SQLite's hold up the event loop. */
+const ROWS_PER_READ = 1000;
+
 /** The current counters of these rows, and their state. */
-async function readRows(session: Session, rows: readonly LimitedRow[], now: number) {
+async function readRows(database: Database, rows: readonly LimitedRow[], now: number, wait?: WaitOptions) {
   const counters = rows.map((row) => countersOf(row, dayAt(now, row.owner.fields.timeZone)));
-  const ids = counters.flat().map(({ id }) => id);
-  const rowKeys = rows.map(({ key }) => key);
-  return { counters, state: await readCounterState(session, ids, rowKeys) };
+  const state: CounterCounts = { used: new Map(), allowances: new Map() };
+  for (let start = 0; start < rows.length; start += ROWS_PER_READ) {
+    const ids = counters.slice(start, start + ROWS_PER_READ).flatMap((own) => own.map(({ id }) => id));
+    const rowKeys = rows.slice(start, start + ROWS_PER_READ).map(({ key }) => key);
+    const { used, allowances } = await database.read((session) => readCounterState(session, ids, rowKeys), wait);
+    for (const [id, units] of used) state.used.set(id, units);
+    for (const [key, held] of allowances) state.allowances.set(key, held);
+  }
+  return { counters, state };
 }
 
 /** For each row: its periods, the day first. What is `used` includes stranded units, which nobody can have. */
-export async function readSettledUse(session: Session, rows: readonly LimitedRow[], now: number) {
-  const { counters, state } = await readRows(session, rows, now);
+export async function readSettledUse(database: Database, rows: readonly LimitedRow[], now: number) {
+  const { counters, state } = await readRows(database, rows, now, BACKGROUND);
   return counters.map((own) =>
     own.map((counter) => {
       const { used, stranded, limit } = periodUsage(counter, state);
@@ -65,7 +75,7 @@ export async function readSettledUse(session: Session, rows: readonly LimitedRow
   );
 }
 
-export function createUsage({ database, config, now, monthCost, flushCounts, adjusted }: UsageContext): CounterUsage {
+export function createUsage({ database, config, now, monthCosts, flushCounts, adjusted }: UsageContext): CounterUsage {
   async function rowNamed(scope: RowScope, name: string): Promise<LimitedRow> {
     await config.refresh();
     const row = typeof name === "string" ? limitedRow(config, rowKeyOf(scope, name)) : undefined;
@@ -89,8 +99,8 @@ export function createUsage({ database, config, now, monthCost, flushCounts, adj
       return own ? { row: own, day: dayAt(time, row.owner.fields.timeZone), limit, index } : [];
     });
     const all = [...rows, ...budgets.map(({ row }) => row)];
-    const { counters, state } = await database.read((session) => readRows(session, all, time));
-    for (const [id, units] of await openingCounts(budgets, state.used, monthCost)) state.used.set(id, units);
+    const { counters, state } = await readRows(database, all, time);
+    for (const [id, units] of await openingCounts(budgets, state.used, monthCosts)) state.used.set(id, units);
 
     const usages = counters.map((own) => {
       const periods: Record<string, unknown> = {};

@@ -80,7 +80,7 @@ export function createQueries({ database, config, now, hashSubject, flushCounts,
       const query = parseConfig(reportOptions, options, "report options");
       const span = daysOf(query.from, query.to ?? today("provider"));
       await Promise.all([flushCounts(), flush()]);
-      return readUsageReport(database, { ...query, ...span });
+      return readUsageReport(database, { ...query, ...span }, today);
     },
 
     async ledger(options) {

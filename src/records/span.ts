@@ -45,3 +45,15 @@ export function daysOf(given: string | undefined, to: string): DaySpan {
   if (dayNumber(to) - dayNumber(from) >= MAX_DAYS) throw tooLong();
   return { from, to };
 }
+
+export function daysIn({ from, to }: DaySpan): string[] {
+  const first = dayNumber(from);
+  return Array.from({ length: dayNumber(to) - first + 1 }, (_, index) => dayName(first + index));
+}
+
+/** Of a month such as `2027-01`. */
+export function daysOfMonth(month: string): DaySpan {
+  const from = `${month}-01`;
+  const nextMonth = dayName(dayNumber(from) + 31).slice(0, 7);
+  return { from, to: dayName(dayNumber(`${nextMonth}-01`) - 1) };
+}

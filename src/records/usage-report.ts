@@ -5,12 +5,12 @@ import { yieldIfDue } from "../event-loop.js";
 import { readHeld } from "../store/allowances.js";
 import type { Scope } from "../store/config.js";
 import type { Database } from "../store/database.js";
-import { readDailyCounts, readOldSummaries } from "../store/sums.js";
+import { readCounts, readOldSummaries } from "../store/sums.js";
 import { calendarDate } from "../validate.js";
 import { type GroupQuery, Groups, Money, nameFilters } from "./grouping.js";
 import type { LatencyPercentiles } from "./histogram.js";
-import { dayName, dayNumber } from "./periods.js";
 import type { DaySpan } from "./span.js";
+import { daysIn, daysOfMonth } from "./span.js";
 
 const DIMENSIONS = ["day", "source", "provider", "product"] as const;
 type UsageDimension = (typeof DIMENSIONS)[number];
@@ -88,18 +88,29 @@ class UsageTotal {
 type UsageQuery = GroupQuery<UsageDimension> & DaySpan;
 type UsageGroups = Groups<UsageDimension, UsageTotal>;
 
-/** Calls `read` with the query's days: a day at a time if it reads every source, which keeps each statement short. */
-async function forDays({ from, to }: DaySpan, ofEverySource: boolean, read: (days: string[]) => unknown) {
-  const first = dayNumber(from);
-  const days = Array.from({ length: dayNumber(to) - first + 1 }, (_, index) => dayName(first + index));
-  while (days.length > 0) {
-    await read(days.splice(0, ofEverySource ? 1 : days.length));
+/** With more rows than this, one report on all of them is quicker than one on each. */
+const MANY_ROWS = 100;
+
+/** Calls `read` with the periods: one at a time if it reads every source, which keeps each statement short. */
+async function inSteps(periods: string[], ofEverySource: boolean, read: (some: string[]) => unknown) {
+  while (periods.length > 0) {
+    await read(periods.splice(0, ofEverySource ? 1 : periods.length));
     await yieldIfDue();
   }
 }
 
+/** The periods whose counters make up a span: days, and in their place each month that it has all of so far. */
+function counterPeriods(query: UsageQuery, today: string): string[] {
+  const periods = daysIn(query).map((day) => {
+    const { from, to } = daysOfMonth(day.slice(0, 7));
+    const isWhole = query.from <= from && (query.to >= to || query.to >= today);
+    return isWhole && !query.by.includes("day") ? day.slice(0, 7) : day;
+  });
+  return [...new Set(periods)];
+}
+
 function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGroups) {
-  return forDays(query, groups.source === undefined, async (days) => {
+  return inSteps(daysIn(query), groups.source === undefined, async (days) => {
     for (const sums of await database.read((session) => readOldSummaries(session, days, groups.source))) {
       const group = groups.finder({ day: sums.day, provider: sums.provider, product: "" })?.(sums.source);
       if (!group) continue;
@@ -113,12 +124,12 @@ function addOldSummaries(database: Database, query: UsageQuery, groups: UsageGro
   });
 }
 
-async function addCounters(database: Database, query: UsageQuery, groups: UsageGroups, scope: Scope) {
+async function addCounters(database: Database, query: UsageQuery, groups: UsageGroups, scope: Scope, today: string) {
   const allowances = await database.read(readHeld);
-  return forDays(query, groups.source === undefined, async (days) => {
-    const counts = await database.read((session) => readDailyCounts(session, days, scope, query[scope]));
+  return inSteps(counterPeriods(query, today), groups.source === undefined, async (periods) => {
+    const counts = await database.read((session) => readCounts(session, periods, scope, query[scope]));
     const finders = new Map<string, ReturnType<UsageGroups["finder"]>>();
-    for (const { id, day, name, used, adjusted } of counts) {
+    for (const { id, period: day, name, used, adjusted } of counts) {
       const { charged = used, held = 0, stranded = 0 } = allowances.get(id) ?? {};
       if (charged === held && adjusted === 0) continue;
       const find =
@@ -153,24 +164,33 @@ async function sumAttempts(database: Database, query: UsageQuery): Promise<Usage
   return groups;
 }
 
-/** What a row's stored attempts may have cost in a month such as `2027-01`, by the providers' days. */
-export async function readMonthCost(database: Database, scope: Scope, name: string, month: string): Promise<string> {
-  const from = `${month}-01`;
-  const nextMonth = dayName(dayNumber(from) + 31).slice(0, 7);
-  const to = dayName(dayNumber(`${nextMonth}-01`) - 1);
-  const groups = await sumAttempts(database, { from, to, by: [], [scope]: name });
-  const [row] = await groups.rows(({ cost, maybeCost }) => ({ spent: Big(String(cost)).plus(String(maybeCost)) }));
-  return row?.spent.toFixed() ?? "0";
+/** What these rows' stored attempts may have cost in a month such as `2027-01`, by the providers' days. */
+export async function readMonthCosts(database: Database, scope: Scope, names: string[], month: string) {
+  const costs = new Map<string, string>();
+  for (const name of names.length > MANY_ROWS ? [undefined] : names) {
+    const groups = await sumAttempts(database, { ...daysOfMonth(month), by: [scope], [scope]: name });
+    const rows = await groups.rows(
+      ({ cost, maybeCost }): Pick<ReportRow, Scope | "cost"> => ({
+        cost: Big(String(cost)).plus(String(maybeCost)).toFixed(),
+      }),
+    );
+    for (const row of rows) costs.set(String(row[scope]), row.cost);
+  }
+  return costs;
 }
 
 /** An attempt can reach the ledger before its process has reported the held unit that it spent. */
 const unrecorded = (units: number, held: number) => Math.max(units, Math.min(0, units + held));
 
-export async function readUsageReport(database: Database, query: UsageQuery): Promise<ReportRow[]> {
+export async function readUsageReport(
+  database: Database,
+  query: UsageQuery,
+  today: (scope: Scope) => string,
+): Promise<ReportRow[]> {
   const groups = await sumAttempts(database, query);
   // Counters are read last, so that they include every attempt in the sums.
   const scope = scopeOf(query);
-  if (scope) await addCounters(database, query, groups, scope);
+  if (scope) await addCounters(database, query, groups, scope, today(scope));
   return groups.rows(
     (
       { calls, billed, maybeBilled, failures, cost, maybeCost, unpriced, counted, held, stranded, adjusted },

@@ -156,13 +156,14 @@ export async function takeStranded(session: Session, rowKeys: readonly string[],
   return rows.map(([rowKey, day, held]) => ({ rowKey: String(rowKey), day: String(day), held: Number(held) }));
 }
 
-/** For each day's counter that has allowances: its count, and the parts of that which no call is known to have spent. */
+/** For each day's or month's counter that has allowances: its count, and the parts of that which no call is known to have spent. */
 export async function readHeld(session: Session) {
   const { table, now } = session.dialect;
   const rows = await session.query(sql`
     SELECT c.id, c.used, sum(held), sum(CASE WHEN seen_at <= ${now} - ${VOID_AFTER_MS} THEN held ELSE 0 END)
     FROM ${table("allowance")} JOIN ${table("holder")} h ON h.id = holder
-    JOIN ${table("counter")} c ON c.id = concat(day, '/', row_key) GROUP BY c.id, c.used`);
+    JOIN ${table("counter")} c ON c.id IN (concat(day, '/', row_key), concat(substr(day, 1, 7), '/', row_key))
+    GROUP BY c.id, c.used`);
   return new Map(
     rows.map(([id, used, all, stranded]) => [
       String(id),

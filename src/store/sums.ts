@@ -101,17 +101,23 @@ export function readOldSummaries(session: Session, days: readonly string[], sour
   }));
 }
 
-/** Some days' counters of one scope: of one name, or of each. */
-export function readDailyCounts(session: Session, days: readonly string[], scope: string, name: string | undefined) {
+/** Some days' or months' counters of one scope: of one name, or of each. */
+export function readCounts(session: Session, periods: readonly string[], scope: string, name: string | undefined) {
   const { dialect } = session;
-  const prefixes = days.map((day) => `${day}/${scope}`);
+  const prefixes = periods.map((period) => `${period}/${scope}`);
   const ranges = prefixes.map((prefix) => sql`(id > ${`${prefix}/`} AND id < ${`${prefix}0`})`);
   const ids = prefixes.map((prefix) => `${prefix}/${name}`);
   const from = sql`${dialect.table("counter")}
     WHERE ${name === undefined ? join(ranges, " OR ") : sql`id ${dialect.oneOf(ids)}`}`;
   return readAsText(session, ["id", "used", "adjusted"], from, (next) => {
     const id = next();
-    const [day, name] = [id.slice(0, 10), id.slice(scope.length + 12)];
-    return { id, day, name, used: Number(next()), adjusted: Number(next()) };
+    const period = id.slice(0, id.indexOf("/"));
+    return {
+      id,
+      period,
+      name: id.slice(period.length + scope.length + 2),
+      used: Number(next()),
+      adjusted: Number(next()),
+    };
   });
 }

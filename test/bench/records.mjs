@@ -55,7 +55,10 @@ async function fillRows(kind, url) {
     FROM ${NUMBERS[kind](ROWS)};
     INSERT INTO verimux_counter (id, used)
     SELECT concat('2027-01-', substr(concat('', 101 + n % ${DAYS}), 2), '/source/s', (n - n % ${DAYS}) ${kind === "mysql" ? "DIV" : "/"} ${DAYS}), 16
-    FROM ${NUMBERS[kind](DAYS * SOURCES)}`,
+    FROM ${NUMBERS[kind](DAYS * SOURCES)};
+     INSERT INTO verimux_counter (id, used)
+     SELECT concat('2027-01/source/s', n), ${16 * DAYS} FROM ${NUMBERS[kind](SOURCES)}
+     UNION ALL SELECT concat('2027-01/source-budget/s', n), ${4e8 * DAYS} FROM ${NUMBERS[kind](SOURCES)}`,
   );
   const requestId = newRequestId(START + RARE_ROW * STEP_MS);
   await runSql(
@@ -187,6 +190,10 @@ async function measure(kind, defer) {
     "A month's calls of one source (300)": [() => some(calls.report({ source: "s7" }), DAYS), 3],
     "The last hour's calls by source": [() => calls.report({ from: new Date(NOW - HOUR), by: ["source"] }), 3],
     "A month's usage by day and provider (300)": [() => some(usage.report(), DAYS * 3), 3],
+    "The same by source, from the second day": [
+      () => some(usage.report({ from: "2027-01-02", by: ["source"] }), SOURCES),
+      3,
+    ],
     "A month's usage by source (300)": [() => some(usage.report({ by: ["source"] }), SOURCES), 3],
   };
   const column = {};

@@ -36,6 +36,35 @@ describe.each(DATABASES)("charges on %s", (kind) => {
     await eventually(() => expect(alerts).toMatchObject([{ type: "threshold", used: 85 }]), 5000);
   });
 
+  it("show the month's cost under budgets that many sources got in mid-month", async () => {
+    const { verifier } = await setUp(kind, { providers: { A: stub() }, now: () => NOON });
+    const names = Array.from({ length: 1100 }, (_, index) => `s${String(index).padStart(4, "0")}`);
+    await verifier.providers.set("A", { unitPrice: "0.07" });
+    await verifier.sources.setMany(names.map((name) => ({ name, weights: "A:1" })));
+    await Promise.all([...names, "s1099"].map((source) => verifier.verify({ source, ...PERSON })));
+    await verifier.sources.setMany(names.map((name) => ({ name, monthlyBudget: "10" })));
+    const { sources } = await verifier.usage.all();
+    expect(sources.map(({ budget }) => budget?.used)).toEqual([...Array(1099).fill("0.07"), "0.14", undefined]);
+  });
+
+  it("count the same in a report of whole months as in one of their days", async () => {
+    let now = NOON - 20 * 86_400_000;
+    const { verifier, verify } = await setUp(kind, { providers: { A: stub() }, now: () => now });
+    for (const days of [0, 3, 16, 1]) {
+      now += days * 86_400_000;
+      for (let call = 0; call < 30; call++) await verify();
+    }
+    await verifier.usage.adjust("source", "shop", { delta: 5, day: "2026-12-29" });
+    await eventually(async () => expect((await verifier.usage.source("shop")).day.held).toBeGreaterThan(0));
+    const counted = async (options) => (await verifier.usage.report({ by: ["source"], ...options }))[0].counted;
+    expect(await counted({ from: "2026-12-01" })).toBe(125);
+    expect(await counted({ from: "2026-12-27" })).toBe(95);
+    expect(await counted({ from: "2026-12-01", to: "2027-01-14" })).toBe(95);
+    expect(await verifier.usage.report({ from: "2026-12-01", by: [] })).toMatchObject([
+      { counted: 120, unrecorded: 0 },
+    ]);
+  });
+
   it("take a clock with fractions of a millisecond", async () => {
     const { verify } = await setUp(kind, { secret, source: { subjectLimit: "2/day" }, now: () => NOON + 0.25 });
     const first = await verify({ subject: "u", idempotencyKey: "k" });

@@ -30,7 +30,7 @@ type UseByProvider = Map<string, CounterUse[]>;
 async function readUse({ database, config, now }: BalanceContext): Promise<UseByProvider> {
   const open = [...config.rows.provider.values()].filter(({ fields }) => fields.open);
   const rows = open.map((entry) => ownRow("provider", entry));
-  const uses = await database.read((session) => readSettledUse(session, rows, now()), BACKGROUND);
+  const uses = await readSettledUse(database, rows, now());
   return new Map(open.map(({ name }, index) => [name, uses[index] ?? []]));
 }
 

@@ -1,12 +1,18 @@
-// Five million calls on SQLite: memory and descriptors after each million.
+// Calls on SQLite: memory and descriptors after each million. With SUBJECTS=10, there are ten million, each with a new
+// subject under a cap.
 import { readdirSync } from "node:fs";
-import { figure, limitedVerifier, printTable, scoped, scratchDatabase, sideOf } from "./support.mjs";
+import { figure, limitedVerifier, PERSON, printTable, scoped, scratchDatabase } from "./support.mjs";
+
+const { SUBJECTS } = process.env;
 
 export default function run() {
   return scoped(async (defer) => {
-    const { call } = sideOf(await limitedVerifier(await scratchDatabase("sqlite", defer), defer));
+    const verifier = await limitedVerifier(await scratchDatabase("sqlite", defer), defer, { secret: "s".repeat(32) });
+    if (SUBJECTS) await verifier.sources.set("bench", { subjectLimit: "5/day" });
+    let next = 0;
+    const call = () => verifier.verify({ source: "bench", ...PERSON }, SUBJECTS && { subject: `user-${next++}` });
     const rows = [];
-    for (let millions = 1; millions <= 5; millions++) {
+    for (let millions = 1; millions <= Number(SUBJECTS ?? 5); millions++) {
       let left = 1_000_000;
       await Promise.all(
         Array.from({ length: 64 }, async () => {

@@ -28,6 +28,13 @@ describe.each(DATABASES)("pruning on %s", (kind) => {
         ${Array.from({ length: 600 }, (_, index) => `('old${index}', 0, ${NOW - 1}, '')`)}, ('fresh', 0, ${NOW + 1}, '');
       INSERT INTO verimux_history (at, scope, name, action, changed_by) VALUES
         ${change(THEN, "balance")}, ${change(THEN, "update")}, ${change(THEN, "balance")}, ${change(RECENT, "balance")};
+      INSERT INTO verimux_guard (id, used, expires_at) VALUES
+        ${Array.from({ length: 600 }, (_, index) => `('old${index}', 1, ${NOW - 1})`)}, ('fresh', 1, ${NOW + 1});
+      INSERT INTO verimux_holder (id, seen_at, in_flight) VALUES
+        ('killed', 1, '[]'), ('stranding', 1, '[]'), ('alive', ${Date.now()}, '[]');
+      INSERT INTO verimux_allowance (row_key, holder, day, held, wanted) VALUES ('source/gone', 'stranding', '2040-01-01', 5, 5);
+      INSERT INTO verimux_counter_notice (id, row_key, at, amount) VALUES
+        ('old', 'source/gone', ${THEN}, 1), ('fresh', 'source/gone', ${NOW}, 1);
       INSERT INTO verimux_counter (id) VALUES ('~mark/2040-01-01/killed'), ('~mark/2040-02-09/alive')`);
     const column = async (query) => (await database.sql(query)).map((row) => String(Object.values(row)[0])).sort();
     const kept = () =>
@@ -51,6 +58,9 @@ describe.each(DATABASES)("pruning on %s", (kind) => {
     expect(await column("SELECT id FROM verimux_cache")).toEqual(["fresh"]);
     expect(await column("SELECT at FROM verimux_history WHERE action = 'balance'")).toEqual([`${RECENT}`]);
     expect(await column("SELECT id FROM verimux_counter WHERE id LIKE '~%'")).toEqual(["~mark/2040-02-09/alive"]);
+    expect(await column("SELECT id FROM verimux_guard")).toEqual(["fresh"]);
+    expect(await column("SELECT id FROM verimux_holder")).toEqual(["alive", "stranding"]);
+    expect(await column("SELECT id FROM verimux_counter_notice")).toEqual(["fresh"]);
     expect(await kept()).toEqual(before);
   });
 });

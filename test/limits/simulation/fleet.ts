@@ -10,7 +10,6 @@ import { Host, randomFrom, World } from "./world.js";
 const ZONE = "Asia/Shanghai";
 const MONTH_END = Date.parse("2027-01-31T16:00:00Z");
 const PRODUCT = "id_2";
-const SUBJECT_CAP = 3;
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 const add = (counts, key, units) => counts.set(key, (counts.get(key) ?? 0) + units);
@@ -38,7 +37,7 @@ export class Fleet {
   released = new Map();
   /** By counter: the highest limit and cap that any process has had for it. */
   highest = new Map();
-  bySubject = new Map();
+  byGuard = new Map();
   ends = new Map();
   /** When the last call that was granted began, and when the first was refused. */
   lastGrantedCallAt = 0;
@@ -205,6 +204,9 @@ export class Fleet {
     const { quota, host, config } = process;
     const source = this.random.pick([...config.rows.source.values()]);
     const subject = `s${Math.floor(this.random.between(0, 300))}`;
+    const person = `p${Math.floor(this.random.between(0, 300))}`;
+    const keyed = source.fields.personLimit && this.random.chance(0.3);
+    let key = keyed ? [quota.onceCharge(`k${Math.floor(this.random.between(0, 500))}`, 86_400_000, true)] : [];
     const names = source.fields.weights.split(",").map((weight) => weight.split(":")[0]);
     const startedAt = this.world.time;
     let own: unknown[] | undefined;
@@ -213,18 +215,20 @@ export class Fleet {
     process.unsettled ??= new Map();
     for (const name of this.random.chance(0.5) ? names : names.toReversed()) {
       const now = host.clock.now();
-      const first = own ? [] : quota.callCharges({ source, subject, person: undefined }, now);
+      const first = own ? [] : quota.callCharges({ source, subject, person }, now);
       const attempt = quota.attemptCharges(source, process.targetOf(name), now);
-      const charges = [...first, ...attempt];
+      const charges = [...key, ...first, ...attempt];
       this.#noteLimits(charges);
       const forget = this.#mayBeLost(process, charges);
       const refusal = await quota.reserve(charges, end === "STORE_UNAVAILABLE" ? 0 : startedAt + 10_000);
       end = refusal ? (refusal.error?.code ?? end) : "failed";
       if (refusal) forget();
-      if (refusal?.error && first.includes(refusal.charge)) break;
+      if (refusal?.error && !attempt.includes(refusal.charge)) break;
       if (refusal) continue;
       this.lastGrantedCallAt = Math.max(this.lastGrantedCallAt, startedAt);
       own ??= first;
+      quota.settle(key, true);
+      key = [];
       this.#send(charges);
       await host.sleep(this.random.between(5, 200));
       const billed = !this.random.chance(this.failureRate);
@@ -239,7 +243,7 @@ export class Fleet {
       break;
     }
     if (own) this.#count(end === "ok" ? this.billed : this.sent, own, end === "ok" ? 1 : -1);
-    for (const guard of own ?? []) if (guard.counted?.in === "store" && end !== "ok") add(this.bySubject, guard.id, -1);
+    for (const guard of own ?? []) if (guard.counted?.in === "store" && end !== "ok") add(this.byGuard, guard.id, -1);
     if (own) quota.settle(own, end === "ok");
     if (!own) this.firstRefusalAt = Math.min(this.firstRefusalAt, this.world.time);
     add(this.ends, end, 1);
@@ -260,7 +264,7 @@ export class Fleet {
   #send(charges) {
     this.#count(this.sent, charges, 1);
     for (const charge of charges) {
-      if (charge.counted?.in === "store" && add(this.bySubject, charge.id, 1).get(charge.id) > SUBJECT_CAP)
+      if (charge.counted?.in === "store" && add(this.byGuard, charge.id, 1).get(charge.id) > charge.calls)
         this.problems.push(`${charge.id} has passed its cap`);
       for (const { id } of charge.account?.counters ?? []) {
         const sent = this.sent.get(id) - (this.released.get(id) ?? 0);
@@ -277,6 +281,7 @@ function rowsFor(random) {
     allowancePercent: random.pick([0, 5, 5, 30]),
     extraThresholds: random.pick([null, "50,95"]),
   });
+  const guard = () => random.pick([null, "3/day"]);
   const budget = () => random.pick([null, null, "10", "150"]);
   return [
     [
@@ -287,7 +292,7 @@ function rowsFor(random) {
     [
       "source",
       "app",
-      { weights: "B:1", dailyLimit: limit(), subjectLimit: random.pick([null, `${SUBJECT_CAP}/day`]), ...shared() },
+      { weights: "B:1", dailyLimit: limit(), subjectLimit: guard(), personLimit: guard(), ...shared() },
     ],
     ["provider", "A", { totalLimit: limit(), unitPrice: "0.07", monthlyBudget: budget(), ...shared() }],
     ["provider", "B", { dailyLimit: random.pick([null, 3000]), unitPrice: "0.3", ...shared() }],

@@ -30,22 +30,25 @@ export interface Attempt {
   reference?: string;
 }
 
+export const ERROR_CODES = [
+  "INVALID_INPUT",
+  "UNKNOWN_SOURCE",
+  "SOURCE_CLOSED",
+  "QUOTA_EXCEEDED",
+  "RATE_LIMITED",
+  "NO_PROVIDER",
+  "ALL_FAILED",
+  "DEADLINE_EXCEEDED",
+  "ABORTED",
+  "OVERLOADED",
+  "STORE_UNAVAILABLE",
+  "SHUT_DOWN",
+  "INVALID_CONFIG",
+  "CONFLICT",
+] as const;
+
 /** What went wrong. None of these is a verdict on the person. */
-export type ErrorCode =
-  | "INVALID_INPUT"
-  | "UNKNOWN_SOURCE"
-  | "SOURCE_CLOSED"
-  | "QUOTA_EXCEEDED"
-  | "RATE_LIMITED"
-  | "NO_PROVIDER"
-  | "ALL_FAILED"
-  | "DEADLINE_EXCEEDED"
-  | "ABORTED"
-  | "OVERLOADED"
-  | "STORE_UNAVAILABLE"
-  | "SHUT_DOWN"
-  | "INVALID_CONFIG"
-  | "CONFLICT";
+export type ErrorCode = (typeof ERROR_CODES)[number];
 
 /** Why a provider named by a source cannot be tried now. */
 export type SkipReason =

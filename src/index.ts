@@ -7,6 +7,7 @@ export {
   type Attempt,
   type AttemptResult,
   type Billed,
+  ERROR_CODES,
   type ErrorCode,
   type FailureKind,
   type Issue,

@@ -105,6 +105,9 @@ describe("rows", () => {
     await admin.sources.set("checkout", { weights: "A:1" });
     expect(await run("providers", "close", "a")).toMatchObject({ code: 1, err: expect.stringContaining('mean "A"?') });
     expect((await run("sources", "set", "chekout", "--open", "no")).err).toContain('Did you mean "checkout"?');
+    expect((await run("explain", "checkout", "--product", "card3")).err).toContain('did you mean "card_3"?');
+    expect((await run("calls", "--result", "quota_exceeded")).err).toContain('did you mean "QUOTA_EXCEEDED"?');
+    expect((await run("calls", "--outcome", "Match")).err).toContain('did you mean "match"?');
     expect((await run("sources", "set", "checkout", "--daily-limit=-1")).err).toContain("--daily-limit: must be");
     expect(await admin.providers.list()).toHaveLength(2);
     expect(await admin.sources.history()).toHaveLength(1);

@@ -176,6 +176,28 @@ describe("headers over several rows", () => {
   });
 
   test.each([
+    `姓名,身份证号,手机号（业务员）\n${ONE},${mobile}`,
+    `姓名,身份证号,电话（公司，选填）\n${ONE},${mobile}`,
+    `姓名,身份证号,受益人\n,,手机号\n${ONE},${mobile}`,
+    `姓名（房东）,身份证号\n${ONE}`,
+    `学生,老师\n姓名,身份证号\n${ONE}`,
+    `卖方,,买方\n身份证号,地址,姓名\n${idNumber},北京,${name}`,
+  ])("columns that may be about different people are refused: %j", (content) =>
+    expect(people(content)).rejects.toThrow("may be about somebody else"),
+  );
+
+  test.each([
+    `姓名（必填，与身份证一致）,身份证号（18位，末位字母大写）,手机号（本人）\n${ONE},${mobile}`,
+    `姓名(Name),身份证号(ID number),手机号(+86)\n${ONE},${mobile}`,
+    `姓名（法人）,身份证号（法人）,手机号（法人）\n${ONE},${mobile}`,
+    `客户,,联系方式\n姓名,身份证号,手机号\n${ONE},${mobile}`,
+    `员工信息,,联系方式\n姓名,身份证号,手机号\n${ONE},${mobile}`,
+    `学生,学生证件信息,Contact details\n姓名,身份证号,手机号\n${ONE},${mobile}`,
+  ])("remarks and groups about one person are read: %j", async (content) => {
+    expect(await people(content)).toEqual([{ ...PERSON, mobile }]);
+  });
+
+  test.each([
     "名称,限额（万次）,\n,日限额,月限额\nA,5,60",
     "名称,限额(万次),\n,每日,每月\nA,5,60",
     "名称,日限额,月限额\n,（万次）,千次\nA,5,600",
@@ -240,6 +262,12 @@ test.each([
   ["outside the header", "名称,单价\nA,25\n注：价格单位为分"],
   ["outside the header", "名称,日限额,单位\nA,5,万次"],
   ["outside the header", "名称,日限额,\nA,5,万"],
+  ["outside the header", "金额单位：人民币万元,\n名称,月预算\nA,5"],
+  ["outside the header", "报价单（价格：分）,\n名称,单价\nA,25"],
+  ["outside the header", "计价单位：人民币分,\n名称,单价\nA,25"],
+  ["outside the header", "名称,日限额\nA,5\n注：以上限额以万次计,"],
+  ["outside the header", "Limits in thousands,\nname,daily_limit\nA,5"],
+  ["outside the header", { ...limit(5), name: "限额（万次）" }],
   ["is struck through", limit(5, struck("日限额"))],
   ["0 is yes", "名称,启用（0正常 1停用）\nA,0"],
   ["above the header", "B,700\n名称,日限额\nA,500"],
@@ -273,6 +301,7 @@ test("titles, totals, notes and a repeated header are not records", async () => 
   const rows = [
     ["限额表（2027）"],
     ["单位：财务部"],
+    ["总量不超过 5 万次，另行通知"],
     ["序号", "名称", "日限额"],
     [1, "A", 500],
     ["序号", "名称", "日限额"],
@@ -280,7 +309,7 @@ test("titles, totals, notes and a repeated header are not records", async () => 
   ];
   const below = [["合 计", null, { xml: "<f>SUM(C4)</f>" }], ["以上仅供参考"], ["制表人：王工", null, "审核人：李工"]];
   expect(await imported("联系人,王工,\nid,名称,日限额\n1,A,500")).toEqual(A500);
-  expect(await imported({ rows: [...rows, ...below], merges: ["A8:C8"] })).toEqual(A500);
+  expect(await imported({ rows: [...rows, ...below], merges: ["A9:C9"] })).toEqual(A500);
   expect(await people(`${HEAD}\n${ONE}\n合计,1人\n共 1 条记录\n导出时间：2027-01-04 10:00`)).toEqual([PERSON]);
 });
 
@@ -291,7 +320,15 @@ test("a line of text under the table makes no provider", async () => {
   expect(await admin.providers.list()).toHaveLength(2);
 });
 
+test("MySQL's null marker clears a text too", async () => {
+  expect(await imported("name,contact_name\nA,\\N")).toEqual([{ name: "A", contactName: null }]);
+});
+
 describe("people", () => {
+  test.each(["同上", "未填写", "张某", "欧阳某某", "张XX"])("the name %s is not paid for", async (typed) => {
+    expect(await people(`${HEAD}\n${typed},${idNumber}`)).toEqual([expect.stringContaining("placeholder")]);
+  });
+
   test.each([
     `="${idNumber}"`,
     `"=""${idNumber}"""`,

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { type Globals, withAdmin } from "../context.js";
 import { action, addCommand } from "../options.js";
 import { percent, present, sayTable, worded } from "../output.js";
-import { existingRow } from "../rows/table.js";
+import { checkNames } from "../rows/table.js";
 import { columnOf, say } from "../text.js";
 
 const REFUSALS = {
@@ -13,7 +13,7 @@ const REFUSALS = {
 
 async function explain(options: Globals & { stickyKey?: string; product?: string }, source: string): Promise<void> {
   const explanation = await withAdmin(options, async (admin) => {
-    await existingRow(admin, "source", source);
+    await checkNames(admin, { source, product: options.product });
     return admin.explain(source, { stickyKey: options.stickyKey, product: options.product });
   });
   present(options, explanation, () => {

@@ -88,7 +88,7 @@ async function workbookGrids(input: Input, wanted: string | undefined): Promise<
   if (wanted !== undefined && tables.length === 0) {
     throw badFile(`${input.name} has no such sheet. Its sheets: ${names.map(({ name }) => quote(name)).join(", ")}.`);
   }
-  const grids = tables.map(({ sheet, rows: top, hiddenColumns, strikesByRule }): Grid => {
+  const grids = tables.map(({ sheet, rows: top, hiddenColumns, comments, strikesByRule }): Grid => {
     let whole: ReturnType<typeof read> | undefined;
     async function* rows(columns: number) {
       if (strikesByRule) {
@@ -97,7 +97,7 @@ async function workbookGrids(input: Input, wanted: string | undefined): Promise<
       whole ??= read(sheet, SHEET_ROWS, columns + SPARE_COLUMNS);
       yield* (await whole).tables[0]?.rows ?? [];
     }
-    return { format: "xlsx", sheet, hiddenColumns, top, rows };
+    return { format: "xlsx", sheet, hiddenColumns, comments, top, rows };
   });
   return { grids, unread: names.flatMap(({ name, hidden }) => (hidden && wanted === undefined ? name : [])) };
 }

@@ -19,6 +19,8 @@ export interface Grid {
   format: "csv" | "xlsx" | "json";
   sheet?: string;
   hiddenColumns?: ReadonlySet<number>;
+  /** Those of the first rows' cells. */
+  comments?: string[];
   /** The first rows. */
   top: GridRow[];
   /** Every row. Cells that are well to the right of the first `columns` may be left off. */

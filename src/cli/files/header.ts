@@ -14,6 +14,8 @@ export interface FieldColumn {
   title: string;
   /** What the header says besides the field's name, such as a unit. */
   remarks: string[];
+  /** The titles above it, in a header of several rows. */
+  groups: string[];
   /** How many columns its header is merged across. */
   width: number;
 }
@@ -33,7 +35,7 @@ export const keyOf = (header: Cell) =>
 export const headersOf = (spellings: Record<string, readonly string[]>): Headers =>
   new Map(Object.entries(spellings).flatMap(([field, names]) => names.map((name) => [keyOf(name), field])));
 
-export const remarksOf = (cell: Cell) => Array.from(titleOf(cell).matchAll(BRACKETS), ([, remark = ""]) => remark);
+const remarksOf = (cell: Cell) => Array.from(titleOf(cell).matchAll(BRACKETS), ([, remark = ""]) => remark);
 
 /** The field that a title names. A unit may follow with no brackets, as in `日限额/万次`. */
 function lookUp(cell: Cell, known: Headers): { field: string; remarks: string[] } | undefined {
@@ -130,7 +132,8 @@ function fieldOf(titles: string[], known: Headers) {
     const below = titles.slice(level + 1).flatMap((text) => [titleOf(text).replace(BRACKETS, ""), ...remarksOf(text)]);
     const above = titles.slice(0, level).flatMap((text) => lookUp(text, known)?.remarks ?? remarksOf(text));
     const remarks = [...new Set([...found.remarks, ...below, ...above])].filter(Boolean);
-    return { field: found.field, remarks, title: title.slice(0, 200).replace(/\s*[(（[【].*?[)）\]】]/g, "") };
+    const groups = titles.slice(0, level);
+    return { field: found.field, remarks, groups, title: title.slice(0, 200).replace(/\s*[(（[【].*?[)）\]】]/g, "") };
   }
   return undefined;
 }

@@ -39,7 +39,7 @@ export interface Sheet {
   columns: ReadonlyMap<string, FieldColumn>;
   /** The headers that stand for no field. */
   unknown: string[];
-  /** The text above the header, and that of the notes which `rows` has passed. */
+  /** The sheet's name and comments, the text above the header, and that of the notes which `rows` has passed. */
   notes: Set<string>;
   /** The reason for each row that `rows` has passed over. */
   leftOut: Map<number, string>;
@@ -106,7 +106,8 @@ async function sheetOf(input: Input & { size: number }, options: FileOptions, ex
   if (stray && !whyLeftOut(stray, indexes, [])) {
     throw badFile(`${name} has data in row ${stray.row}, above the header in row ${firstRow}. Keep one table a file.`);
   }
-  const notes = new Set(top.slice(0, at).flatMap(({ cells }) => cells.map(textOf)));
+  const lines = top.slice(0, at).flatMap(({ cells }) => cells.map(textOf));
+  const notes = new Set([grid.sheet ?? "", ...(grid.comments ?? []), ...lines]);
   const leftOut = new Map<number, string>();
   async function* rows() {
     for await (const row of grid.rows(titles.length)) {

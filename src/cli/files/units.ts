@@ -58,6 +58,7 @@ export function scaleOf(field: Measured, unit: string): Big | undefined {
     .replace(/^(单位|units?) ?:|^in /, "")
     .replace(/\/?(\bper\b|每)/g, "/")
     .replace(/\s/g, "")
+    .replace(/^(人民币|rmb|cny)(?=[^/])|(?<=[元分])人民币/, "")
     .split("/");
   const size = measure && more === undefined ? sizeOf(amount, UNITS[measure]) : undefined;
   if (per === undefined) return field.name.endsWith("Seconds") && amount ? size?.div(1000) : size;
@@ -68,6 +69,19 @@ export function scaleOf(field: Measured, unit: string): Big | undefined {
   const period = PERIODS.find(([pattern]) => pattern.test(field.name))?.[1];
   return period?.split(" ").includes(per) ? size : undefined;
 }
+
+/** The ways in which a title or a note states a unit. An amount, such as `5万元`, states none. */
+const STATEMENTS = [
+  /(?:(?:单位|units?) ?[为是=]|\bin )\s*([^\s,:;()。]+)/g,
+  /:\s*([^\s,:;()。]+)/g,
+  /[以按]([^\s,:;()。以按]{1,8}?)(?:计|为单位)/g,
+  /(?<![\d\s一二两三四五六七八九十百千万])([百千万亿]+[元次条笔])/g,
+  /[([【]([^([【)\]】]*)[)\]】]/g,
+];
+
+/** What in a text may be a unit. */
+export const unitsIn = (text: string) =>
+  STATEMENTS.flatMap((pattern) => Array.from(plainText(text).matchAll(pattern), ([, unit = ""]) => unit));
 
 /** Whether this is a unit of any field. */
 export function isUnit(text: string): boolean {

@@ -105,7 +105,9 @@ export async function readWorkbook(request: WorkbookRequest) {
       hidden || width < MIN_WIDTH ? index : [],
     );
     const strikesByRule = sheet.conditionalRules?.some(({ style }) => style?.font?.strikethrough);
-    return { sheet: sheet.name, rows: rowsOf(sheet), hiddenColumns: new Set(hiddenColumns), strikesByRule };
+    const comments: string[] = [];
+    for (const { comment } of sheet.cells?.values() ?? []) if (comment) comments.push(comment.text);
+    return { sheet: sheet.name, rows: rowsOf(sheet), hiddenColumns: new Set(hiddenColumns), comments, strikesByRule };
   });
   return { names, tables };
 }

@@ -1,12 +1,11 @@
-import type { RowScope } from "../../fields/index.js";
-import { ROW_FIELDS } from "../../fields/index.js";
+import { offerKey, ROW_FIELDS, type RowScope } from "../../fields/index.js";
 import type { Admin, Row } from "../../index.js";
 import { createIfEmpty, withAdmin } from "../context.js";
 import { isVerimuxError, Mistake, messageOf } from "../failure.js";
 import { isBlank } from "../files/cells.js";
 import { present, worded } from "../output.js";
+import { slipIn } from "../slips.js";
 import { count, flagOf, note, quote, say, some } from "../text.js";
-import { productSlip } from "./products.js";
 import {
   differences,
   existingRow,
@@ -26,6 +25,7 @@ const fieldsOf = (scope: RowScope, row: Row<RowScope> | null) =>
 
 function patchOf(options: RowOptions): Record<string, unknown> {
   const patch: Record<string, unknown> = {};
+  const causes: string[] = [];
   for (const field of ROW_FIELDS[options.scope]) {
     const { name } = field;
     const given = valuesOf(options)[name];
@@ -37,9 +37,10 @@ function patchOf(options: RowOptions): Record<string, unknown> {
           : readCell(field, isBlank(given) ? "none" : given);
     } catch (error) {
       if (!(error instanceof BadCell)) throw error;
-      throw new Mistake("INVALID_CONFIG", `${flagOf(name)}: ${isBlank(given) ? "needs a value" : messageOf(error)}.`);
+      causes.push(`${flagOf(name)}: ${isBlank(given) ? "needs a value" : messageOf(error)}`);
     }
   }
+  if (causes.length > 0) throw new Mistake("INVALID_CONFIG", `${causes.join("; ")}.`);
   return patch;
 }
 
@@ -92,7 +93,7 @@ export async function set(options: RowOptions, name: string): Promise<void> {
         throw new Mistake(error.code, `${error.message} A new source needs --weights.`);
       },
     );
-    const slip = scope === "offer" && !before && productSlip(name);
+    const slip = scope === "offer" && !before && slipIn("product", offerKey(name).product);
     if (slip) throw new Mistake("INVALID_CONFIG", `The offer ${quote(name)} ${slip}`);
     await change(admin, options, name, before, patch);
     const others = before ? [] : await tableOf(admin, scope).list();

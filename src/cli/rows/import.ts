@@ -7,11 +7,11 @@ import { badFile } from "../files/input.js";
 import { HIDDEN, isTotal } from "../files/left-out.js";
 import { type Sheet, withSheet } from "../files/sheet.js";
 import { present, worded } from "../output.js";
+import { slipIn } from "../slips.js";
 import { count, number, quote, say, sayAll, some } from "../text.js";
 import { type RowDrafts, readDrafts } from "./drafts.js";
 import { layoutOf } from "./layout.js";
 import { isLegacy, joinRows, LEGACY } from "./legacy.js";
-import { productSlip } from "./products.js";
 import { differences, HOW_TO_ADD_PROVIDERS, looseName, nameOf, type RowOptions, tableOf } from "./table.js";
 
 interface ImportOptions extends RowOptions, FileOptions {
@@ -30,7 +30,7 @@ function suspectNames({ drafts, titleOf }: RowDrafts, existing: ReadonlySet<stri
       (other !== name && `is spelt almost like ${quote(other)}`) ||
       (isTotal(loose) && "looks like a total") ||
       (isLoose && "looks like a note");
-    const slip = "product" in values && productSlip(name);
+    const slip = "product" in values && slipIn("product", String(values.product));
     if (slip && !existing.has(name)) return { row, column: titleOf("product"), message: `${quote(name)} ${slip}` };
     if (!suspicion || existing.has(name)) return [];
     return {

@@ -1,9 +1,9 @@
 import { ROW_FIELDS, type RowScope } from "../../fields/index.js";
 import { plainText } from "../files/cells.js";
-import { type FieldColumn, type Headers, headersOf, keyOf, remarksOf } from "../files/header.js";
+import { type FieldColumn, type Headers, headersOf, keyOf } from "../files/header.js";
 import { badFile } from "../files/input.js";
 import type { Sheet } from "../files/sheet.js";
-import { measureOf, scaleOf } from "../files/units.js";
+import { measureOf, scaleOf, unitsIn } from "../files/units.js";
 import { columnOf, count, nearest, note, quote, some } from "../text.js";
 import { keysOf } from "./table.js";
 import type { CellField } from "./values.js";
@@ -82,8 +82,7 @@ export function withUnit({ name }: Sheet, field: CellField, { title, remarks }: 
 /** A line such as `单位：万次` does not say which columns it is for. */
 export function checkNotes({ name, notes, unknown }: Sheet, fields: CellField[]): void {
   for (const text of [...notes, ...unknown.filter((title) => title.startsWith("单位"))]) {
-    const stated = Array.from(plainText(text).matchAll(/(?:单位|units?) ?[:为是] ?([^\s,;)。]+)/g), ([, unit]) => unit);
-    for (const unit of [...stated, ...remarksOf(text)]) {
+    for (const unit of unitsIn(text)) {
       if (!unit || !fields.some((field) => !field.scale && scaleOf(field, unit)?.eq(1) === false)) continue;
       throw badFile(
         `${name} gives the unit ${quote(unit)} outside the header. Put it in each header, as in 日限额（万次）.`,

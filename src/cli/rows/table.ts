@@ -3,6 +3,7 @@ import type { Admin, EditOptions, HistoryEntry, HistoryOptions, Row, RowChange }
 import type { Globals } from "../context.js";
 import { Mistake } from "../failure.js";
 import { type Shown, show, worded } from "../output.js";
+import type { NamedValues } from "../slips.js";
 import { columnOf, nearest, note, quote, some } from "../text.js";
 
 export interface RowOptions extends Globals {
@@ -64,7 +65,12 @@ export const looseName = (name: string) =>
     .replace(/\p{Cf}|[.,;。]$/gu, "");
 
 /** Checks the names given as `--source` and `--provider`. */
-export async function checkNames(admin: Admin, names: { source?: string; provider?: string }): Promise<void> {
+export async function checkNames(
+  admin: Admin,
+  names: { source?: string; provider?: string } & NamedValues,
+): Promise<void> {
+  // Loaded here, so that --help need not load the library.
+  (await import("../slips.js")).checkSlips(names);
   for (const scope of ["source", "provider"] as const) {
     if (names[scope] !== undefined) await existingRow(admin, scope, names[scope]);
   }

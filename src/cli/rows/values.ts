@@ -81,7 +81,8 @@ export function readCell(field: CellField, cell: Cell): unknown {
   if (isBlank(cell)) return field.default !== null || cell === undefined ? undefined : null;
   const fault = faultOf(cell);
   if (fault) refuse(cell, fault);
-  if (field.kind !== "text" && isNone(cell) && !field.choices?.includes(plainText(cell))) {
+  const isWord = field.kind === "text" && cell !== "\\N";
+  if (!isWord && isNone(cell) && !field.choices?.includes(plainText(cell))) {
     return field.nullable ? null : refuse(cell, "is not allowed: this field always has a value");
   }
   const read = READERS[field.kind];

@@ -120,9 +120,9 @@ async function run(options: BatchOptions, verifier: Verifier, people: PeopleTabl
   if (changed) {
     throw new Mistake(
       "REFUSED",
-      `${name} has changed since ${out} was begun, so those answers may be about other people. Undo the change, ` +
-        "or pay for every row again with --restart or another --out. To mend a row that was sent, even one that a " +
-        "vendor refused, leave it as it was and add the mended row at the end.",
+      `${name} has changed since ${out} was begun, or that run checked other columns, so those answers may be ` +
+        "about other details. Undo the change, or pay for every row again with --restart or another --out. To mend " +
+        "a row that was sent, even one that a vendor refused, leave it as it was and add the mended row at the end.",
     );
   }
   if (!journal.fingerprint && !restart && !dryRun && existsSync(out)) {

@@ -1,12 +1,13 @@
 import { type ElementName, type Elements, PRODUCTS, type Product, parseProductInput } from "../../index.js";
 import type { Globals } from "../context.js";
 import type { FileIssue } from "../failure.js";
-import { type Cell, digitsOf, faultOf, isBlank, isNone } from "../files/cells.js";
+import { type Cell, digitsOf, faultOf, isBlank, isNone, plainText } from "../files/cells.js";
 import type { GridRow } from "../files/grid.js";
 import { headersOf } from "../files/header.js";
 import { badFile } from "../files/input.js";
 import { type Expected, type Sheet, shapeFault } from "../files/sheet.js";
 import { worded } from "../output.js";
+import { doubtOfOnePerson, NOT_TO_SEND } from "./whose.js";
 
 const words = (text: string) => text.split(", ");
 
@@ -41,9 +42,10 @@ const COLUMNS: Record<ElementName, { holds: string; titles: [string, string] }> 
   cardNumber: { holds: "card numbers", titles: ["card_number", "银行卡号"] },
 };
 
-/** Under such a group or remark, a name or a mobile is somebody else's, or not as the vendor holds it. */
-const NOT_TO_SEND =
-  /紧急|担保|配偶|家属|亲属|家长|监护|推荐人|经办|拼音|英文|曾用|pinyin|emergency|next of kin|spouse|guardian|guarantor/;
+/** What a list has where a name is missing, repeated or masked. */
+const NO_NAME =
+  /^(同[上前]|未(知|填写?|实名)|不详|暂无|待(定|补充?)|匿名|unknown|ditto|\p{Script=Han}{1,2}(某+|[x×]+))$/u;
+const PLACEHOLDER = "is a placeholder or a masked name. If it is real, check this person with --name";
 /** Spreadsheets keep 15 digits of a number, and write zeros for the rest. */
 const ROUNDED = /^\d{15}0+$/;
 const DIGITS_LOST = "ends in zeros like others in its column, whose digits were lost: keep the column as text";
@@ -94,7 +96,8 @@ function readPerson(sheet: Sheet, options: PeopleOptions, { row, cells }: GridRo
   if (misshapen) return { row, cells, issues: [{ row, message: misshapen }] };
   const values: Record<string, unknown> = { product: options.product };
   for (const [element, { index, title }] of columns) {
-    const fault = faultOf(cells[index]);
+    const isPlaceholder = element === "name" && NO_NAME.test(plainText(cells[index]));
+    const fault = isPlaceholder ? PLACEHOLDER : faultOf(cells[index]);
     if (fault) return { row, cells, issues: [{ row, column: title, message: fault }] };
     values[element] = elementOf(element, cells[index]);
   }
@@ -127,11 +130,14 @@ export function peopleOf(sheet: Sheet, options: PeopleOptions): PeopleTable {
     const { holds, titles } = COLUMNS[element];
     if (!columns.has(element)) throw badFile(`${name} has no column of ${holds}. Head it "${titles.join('" or "')}".`);
   }
+  const doubt = doubtOfOnePerson(sheet);
   const rounded = new Map<string, boolean>();
 
   async function* rows(): AsyncGenerator<PersonRow> {
     for await (const next of sheet.rows()) {
       let read = readPerson(sheet, options, next);
+      // A file in which no row can be sent is better explained by its rows.
+      if (read.person && doubt) throw badFile(doubt);
       const { row, cells } = read;
       for (const [element, { index, title }] of columns) {
         if (!read.person || !ROUNDED.test(digitsOf(cells[index]))) continue;

@@ -76,7 +76,7 @@ export async function createService(
     hasher,
     reporter,
     failover,
-    cache: new AnswerCache({ entries, limits, secret, now, logger }),
+    cache: new AnswerCache({ entries, limits, health, secret, now, logger }),
     idempotency: new Idempotency({ entries, limits, attempts, secret, now }),
     secondOpinions: new SecondOpinions({ failover, health, records }),
     shadows: new Shadows({ routes, queue, attempts, records, random, logger, enabled: !serverless }),

@@ -78,7 +78,7 @@ export async function openParts(settings: AdminSettings, calling?: Calling) {
     },
     flushCounts,
   });
-  const health = new FleetHealth({ database, config, recorder, outbox, now, logger, serverless, offered });
+  const health = new FleetHealth({ database, config, recorder, outbox, limits, now, logger, serverless, offered });
   const keyCache = new KeyCache(database, config, logger);
   const queue = new WaitQueue(config, calling?.maxWaiting ?? 0);
   const targets = new Targets({

@@ -1,10 +1,11 @@
 import type { Attempt, AttemptResult } from "../errors.js";
 import { STALE_SOCKET } from "../http/message.js";
-import type { Charge, LimitRefusal, Limits } from "../limits/limits.js";
+import { type Charge, isOwedBySource, type LimitRefusal, type Limits } from "../limits/limits.js";
 import type { Provider } from "../provider.js";
 import type { EndedAttempt } from "../records/records.js";
 import type { WaitQueue } from "../routing/queue.js";
 import type { Choice } from "../routing/routes.js";
+import type { Target } from "../routing/targets.js";
 import type { Telemetry } from "../telemetry.js";
 import { DAY_MS } from "../time.js";
 import type { Call, IdempotencyKey } from "./call.js";
@@ -109,10 +110,12 @@ export class Attempts {
     }
   }
 
-  /** Throws if the call's own limits would refuse it. It holds nothing afterwards. */
-  async checkLimits(call: Call, deadline: Deadline): Promise<void> {
+  /** Throws if the call's own limits would refuse it at even the cheapest of these. It holds nothing afterwards. */
+  async checkLimits(call: Call, targets: readonly Target[], deadline: Deadline): Promise<void> {
     const { limits } = this.#context;
-    const own = limits.callCharges(call, call.at);
+    const cheapest = targets.reduce((best, next) => (Number(next.unitPrice) < Number(best.unitPrice) ? next : best));
+    const budget = limits.attemptCharges(call.source, cheapest, call.at).filter(isOwedBySource);
+    const own = [...limits.callCharges(call, call.at), ...budget];
     const refusal = await this.#reserve(own, { deadline, waitsForStore: true });
     if (refusal?.error) throw refused(refusal.error);
     if (!refusal) limits.settle(own, false);

@@ -1,9 +1,10 @@
 import type { KeyObject } from "node:crypto";
+import type { FleetHealth } from "../health/fleet.js";
 import type { Limits } from "../limits/limits.js";
 import type { Logger } from "../log.js";
 import { FailureLog } from "../poller.js";
 import type { CacheRow } from "../store/cache.js";
-import type { Answer, Call } from "./call.js";
+import { type Answer, type Call, verdictOf } from "./call.js";
 import { classifyAnswer } from "./classify.js";
 import { EntryKey } from "./encryption.js";
 import type { CallEntries, CallEntry } from "./entries.js";
@@ -39,6 +40,7 @@ type CacheEntry = CallEntry & { key: EntryKey };
 export interface CacheContext {
   entries: CallEntries;
   limits: Limits;
+  health: FleetHealth;
   secret: KeyObject | undefined;
   now: () => number;
   logger: Logger;
@@ -87,16 +89,24 @@ export class AnswerCache {
   }
 
   async #lookUp(call: Call, entry: CacheEntry): Promise<Answer | undefined> {
-    const { entries, now } = this.#context;
-    const { deadline, source } = call;
+    const { entries, health, now } = this.#context;
+    const { deadline, source, product } = call;
     if (entries.isStalled(TIMEOUT_MS)) return undefined;
     const keepMs = Number(source.fields.cacheSeconds) * 1000;
     const isReady = ({ encrypted, storedAt, expiresAt }: CacheRow) =>
       encrypted !== null && now() < Math.min(expiresAt, storedAt + keepMs);
-    const row = await entries.wait(entry, { deadline, isReady, timeoutMs: Math.min(TIMEOUT_MS, deadline.ms / 4) });
-    const stored = typeof row === "object" && (entry.key.decrypt(String(row.encrypted)) as StoredAnswer | undefined);
-    const answer = stored ? await fromStored(call, stored) : undefined;
-    return answer && { ...answer, cached: true };
+    const timeoutMs = Math.min(TIMEOUT_MS, deadline.ms / 4);
+    const row = await entries.wait(entry, { deadline, isReady, timeoutMs });
+    if (typeof row === "string") return undefined;
+    const stored = entry.key.decrypt(String(row.encrypted)) as StoredAnswer | undefined;
+    const answer = stored && (await fromStored(call, stored));
+    if (!answer) return undefined;
+    // People whom a faulty provider has refused must get a fresh answer when they are checked again.
+    if (product.isIdentity && verdictOf(answer).outcome !== "match") {
+      const checking = health.stillTrusts({ provider: answer.provider, product: product.name }, now() - row.storedAt);
+      if (!(await deadline.race(checking, timeoutMs))) return undefined;
+    }
+    return { ...answer, cached: true };
   }
 
   /** Copies the answer at once, before the caller can change it. Failures are never kept. */

@@ -126,6 +126,8 @@ export class CallEntries {
     this.#pending = [];
     this.#writingSince = performance.now();
     try {
+      // With nothing to do, only an answer shows that a database which failed is back.
+      if (results.size + updates.length === 0 && this.#failures.failing) await this.#read([""]);
       // A result replaces whatever is there, so it needs no read. It goes first, for the calls that wait for it.
       if (results.size > 0) await this.#database.write((session) => writeCache(session, results), QUICK);
       results.clear();
@@ -139,10 +141,14 @@ export class CallEntries {
     }
   }
 
+  #read(ids: string[]): Promise<Map<string, CacheRow>> {
+    return this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
+  }
+
   /** The updates of one moment share one read and, if any of them changes its row, one transaction. */
   async #readAndApply(updates: PendingUpdate[]): Promise<void> {
     const ids = [...new Set(updates.map(({ id }) => id))];
-    const seen = await this.#database.read((session) => readCache(session, ids), { timeoutMs: QUICK.timeoutMs });
+    const seen = await this.#read(ids);
     const changing = new Set(updates.filter(({ id, update }) => update(seen.get(id) ?? EMPTY)).map(({ id }) => id));
     for (const { id, done } of updates) if (!changing.has(id)) done(seen.get(id) ?? EMPTY);
     if (changing.size > 0)

@@ -121,9 +121,10 @@ export class Failover {
 
   async #wait(route: Route, deadline: Deadline): Promise<Choice | undefined> {
     const { queue, attempts } = this.#context;
-    if (worthWaitingFor(route, deadline).length === 0) return undefined;
+    const awaited = worthWaitingFor(route, deadline);
+    if (awaited.length === 0) return undefined;
     // A call that its own limits will refuse is told so now. It holds no unit while it waits.
-    if (!route.call.charges) await attempts.checkLimits(route.call, deadline);
+    if (!route.call.charges) await attempts.checkLimits(route.call, awaited, deadline);
     return this.next(route) ?? waitInQueue(queue, route, deadline);
   }
 }

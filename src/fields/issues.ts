@@ -60,6 +60,7 @@ export const ISSUE_WORDS = {
   unknown_provider: { en: "no provider is named {names}", zh: "没有名为 {names} 的供应商" },
   still_named: { en: "is still named by the source {names}", zh: "仍被来源 {names} 使用" },
   span_reversed: { en: "is after {to}", zh: "不能晚于结束日期 {to}" },
+  not_before_end: { en: "is not before `to`", zh: "必须早于结束时间" },
   span_too_long: { en: "a report covers at most {max} days", zh: "一次最多统计 {max} 天" },
   needs_secret: { en: "needs the secret option, or VERIMUX_SECRET", zh: "需要先设置 secret 选项或 VERIMUX_SECRET" },
   no_secret: {

@@ -63,8 +63,15 @@ function parseRate(piece: string): GuardRate {
 
 /** Reads `subjectLimit` or `personLimit`. A month is 30 days. */
 export const ratesOf = cached<readonly GuardRate[]>((text) => {
-  const plain = text.normalize("NFKC").toLowerCase();
-  const pieces = listed(plain.replace(/(?<=\d),(?=\d{3}\b)/g, "").replace(/ +/g, " "));
+  const typed = text.normalize("NFKC");
+  // A month to some, and a minute to others.
+  if (/\/ ?1?M\b/.test(typed)) refuseValue("not_rate", { piece: text });
+  const pieces = listed(
+    typed
+      .toLowerCase()
+      .replace(/(?<=\d),(?=\d{3}\b)/g, "")
+      .replace(/ +/g, " "),
+  );
   if (pieces.length === 0) refuseValue("not_rate", { piece: text });
   const rates = new Map<number, GuardRate>();
   for (const piece of pieces) {

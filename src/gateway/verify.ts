@@ -59,7 +59,8 @@ export async function verify(
     signal: incoming ? hangUpOf(incoming.socket) : request.raw.signal,
     subject: given?.subject ?? undefined,
     deadlineMs: given?.deadlineMs ?? undefined,
-    idempotencyKey: request.header("idempotency-key"),
+    // Some clients put it in quotes, as a structured header has them.
+    idempotencyKey: request.header("idempotency-key")?.replace(/^"(.+)"$/, "$1"),
   };
   // verify() checks the product and its elements, and refuses any other field.
   return inTrace(request, () => verifier.verify(fields as ProductRequest, options));

@@ -4,14 +4,15 @@ import type { AlertRecorder } from "../alerts/recorder.js";
 import type { ConfigCache } from "../config/cache.js";
 import { versionOf } from "../config/row.js";
 import type { ErrorCode } from "../errors.js";
+import type { Limits } from "../limits/limits.js";
 import type { Logger } from "../log.js";
 import { atMost, FailureLog, Poller } from "../poller.js";
-import type { Database } from "../store/database.js";
+import { BACKGROUND, type Database } from "../store/database.js";
 import { type GivenAnswer, Health, type OtherViews } from "./health.js";
-import { ProviderAlerts } from "./reporting/provider-alerts.js";
+import { isInDoubt, ProviderAlerts } from "./reporting/provider-alerts.js";
 import { SourceAlerts } from "./reporting/source-alerts.js";
 import { AT_LIMIT, type BegunCall, isOutage, SourceCounter } from "./reporting/sources.js";
-import { composeStatus, type Status } from "./reporting/status.js";
+import { composeStatus, type Status, type StatusInput } from "./reporting/status.js";
 import { StoreAlerts } from "./reporting/store-alerts.js";
 import { Exchange } from "./sharing/exchange.js";
 import { SyncSchedule } from "./sharing/schedule.js";
@@ -35,6 +36,7 @@ export interface FleetContext {
   config: ConfigCache;
   recorder: AlertRecorder;
   outbox: Outbox;
+  limits: Limits;
   now: () => number;
   logger: Logger;
   serverless: boolean;
@@ -103,6 +105,15 @@ export class FleetHealth {
     this.#health.compared(source, product, first, second, now);
   }
 
+  /** Whether a negative answer of this age may be given again. It may not if that cannot be found out. */
+  stillTrusts(key: HealthKey, ageMs: number): Promise<boolean> {
+    const reading = this.#context.database.read((session) => isInDoubt(session, key, ageMs), BACKGROUND);
+    return reading.then(
+      (doubted) => !doubted,
+      () => false,
+    );
+  }
+
   callEnded(source: string, result: "ok" | ErrorCode, now: number, call?: BegunCall): void {
     if (result === "ok") this.#sources.count(source, undefined, now);
     else if (result === AT_LIMIT || isOutage(result, call, now)) this.#sources.count(source, result, now);
@@ -124,8 +135,12 @@ export class FleetHealth {
   }
 
   async status(): Promise<Status> {
-    await this.#refresh();
-    const { config, offered } = this.#context;
+    const { config, limits, offered } = this.#context;
+    let isFull: StatusInput["isFull"] = () => false;
+    const findingFull = limits.findFullProviders().then((found) => {
+      isFull = found;
+    });
+    await Promise.all([this.#refresh(), atMost(this.#refreshMs, findingFull)]);
     const { readAt, sources, outages } = this.#exchange;
     const now = performance.now();
     return composeStatus({
@@ -133,7 +148,8 @@ export class FleetHealth {
       groups: this.#groups(now).values(),
       calls: this.#sources.pool(sources.values(), outages.keys(), now),
       productOf: (provider) => offered?.get(provider)?.[0] ?? "id_2",
-      isAway: this.#isAway || now - readAt > STALE_MS,
+      isFull,
+      isAway: this.#isAway || limits.away || now - readAt > STALE_MS,
       readAt: Math.max(readAt, 0),
       now,
       dateOf: this.#dateOf,
@@ -189,6 +205,7 @@ export class FleetHealth {
   }
 
   #tick(now: number): void {
+    if (this.#context.limits.away) this.#storeAlerts?.failed(now);
     const isBusy = this.#health.tick(now);
     if (isBusy) this.#schedule.called(now);
     if (isBusy || (!this.#context.serverless && this.#schedule.isActive(now))) {
@@ -211,7 +228,9 @@ export class FleetHealth {
     const before = this.#notice;
     this.#notice = notice;
     if (before === undefined) return;
-    void this.#storeAlerts?.reached(notice !== before, now);
+    // One that can be read may still refuse writes.
+    if (this.#context.limits.away) this.#storeAlerts?.failed(now);
+    else void this.#storeAlerts?.reached(notice !== before, now);
     if (notice === before && !this.#isAway) return;
     this.#mustRead = true;
     void this.#poller.run();
@@ -219,7 +238,11 @@ export class FleetHealth {
 
   #refresh(): Promise<void> {
     this.#mustRead = true;
-    return atMost(this.#isAway ? REFRESH_MS.away : REFRESH_MS.usual, this.#poller.run());
+    return atMost(this.#refreshMs, this.#poller.run());
+  }
+
+  get #refreshMs(): number {
+    return this.#isAway ? REFRESH_MS.away : REFRESH_MS.usual;
   }
 
   async #sync(): Promise<void> {

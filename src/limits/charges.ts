@@ -30,6 +30,9 @@ export interface GuardCharge {
 /** Something that a call or an attempt owes to a limit. Only limits/ looks inside. */
 export type Charge = AccountCharge | GuardCharge;
 
+/** Whether an attempt's charge is against its source, as the source's budget is, and not against the provider. */
+export const isOwedBySource = (charge: Charge) => charge.account?.row.scope === "source";
+
 /** What a call's own charges depend on. */
 export interface ChargedCall {
   readonly source: Entry<"source">;

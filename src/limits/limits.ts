@@ -5,11 +5,12 @@ import type { Database } from "../store/database.js";
 import type { MonthCosts } from "./budget.js";
 import { systemClock } from "./clock.js";
 import { beforeExit, cancelBeforeExit } from "./exit.js";
+import { findFullProviders } from "./full-providers.js";
 import { Quota, type QuotaContext } from "./quota.js";
 import { databaseStore } from "./store.js";
 import { type CounterUsage, createUsage } from "./usage.js";
 
-export type { Charge } from "./charges.js";
+export { type Charge, isOwedBySource } from "./charges.js";
 export type { LimitRefusal } from "./refusal.js";
 
 const FLUSH_MS = 3000;
@@ -25,6 +26,7 @@ export interface LimitsContext extends Pick<QuotaContext, "logger" | "serverless
 /** The quota of a real process: on its database and its clocks, and handing back its allowances when it ends. */
 export class Limits extends Quota {
   readonly usage: CounterUsage;
+  readonly findFullProviders: () => ReturnType<typeof findFullProviders>;
   readonly #config: ConfigCache;
   readonly #atExit = () => void this.handBack();
 
@@ -34,6 +36,7 @@ export class Limits extends Quota {
     const clock = systemClock(now, new FailureLog(logger, "count calls"));
     super({ ...context, store, clock, id: crypto.randomUUID(), random: Math.random() });
     this.#config = config;
+    this.findFullProviders = () => findFullProviders(database, config, now());
     const flushCounts = () => this.flush();
     this.usage = createUsage({ database, config, now, monthCosts, flushCounts, adjusted: (key) => this.adjusted(key) });
   }

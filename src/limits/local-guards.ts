@@ -30,6 +30,11 @@ export class LocalGuards {
     return undefined;
   }
 
+  /** One that the database has refused stays refused through an outage. */
+  noteFull({ id, calls, fallback }: GuardCharge, resetsAt: number): void {
+    if (fallback === "count_alone") this.#windows.set(id, { used: calls, expiresAt: resetsAt });
+  }
+
   refund(guard: GuardCharge, takenAt: number): void {
     const window = refundedWindow(this.#windows.get(guard.id), guard, takenAt);
     if (window) this.#windows.set(guard.id, window);

@@ -75,7 +75,8 @@ export class Quota {
       withoutStore: (owed, why) => this.#withoutStore(owed, why),
     });
     const onGranted = (claim: Claim, now: number) => this.#granted(claim, now);
-    const writer: CounterWriter = new CounterWriter({ store, clock, holder, accounts, claims, onGranted });
+    const localGuards = this.#localGuards;
+    const writer: CounterWriter = new CounterWriter({ store, clock, holder, accounts, claims, localGuards, onGranted });
     const horizonMs = serverless ? 0 : HORIZON_MS[store.remote ? "server" : "file"];
     const sizes = { horizonMs, leadMs: leadMs(context.random) };
     const allowances = new Allowances({ clock, config, accounts, charges, targetOf, ...sizes });

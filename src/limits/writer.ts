@@ -7,6 +7,7 @@ import type { Claim, Claims } from "./claims.js";
 import type { BatchLoop, LimitClock } from "./clock.js";
 import { type AccountOutcome, type Grants, grant, ownAllowance } from "./grant.js";
 import type { Holder } from "./holder.js";
+import type { LocalGuards } from "./local-guards.js";
 import { refusalFor, type Shortage, shortageOf } from "./refusal.js";
 import type { LimitStore } from "./store.js";
 import { WARM_CALLS } from "./traffic.js";
@@ -21,6 +22,7 @@ export interface WriterContext {
   holder: Holder;
   accounts: Accounts;
   claims: Claims;
+  localGuards: LocalGuards;
   /** The claim's charges are stored, its guards as of `now`. */
   onGranted(claim: Claim, now: number): void;
 }
@@ -244,12 +246,13 @@ export class CounterWriter {
   }
 
   #turnAway(claim: Claim, shortage: Shortage): void {
-    const { clock, claims } = this.#context;
+    const { clock, claims, localGuards } = this.#context;
     if (shortage.counter) {
       shortage.counter.full = true;
       shortage.charge.account.avoidUntil = clock.monotonic() + AVOID_MS;
     } else {
       this.#fullGuards.set(shortage.charge.id, true);
+      localGuards.noteFull(shortage.charge, shortage.resetsAt);
     }
     if (!shortage.mayPass || !claims.waitForAllowances(claim)) claims.answer(claim, refusalFor(shortage));
   }

@@ -1,5 +1,6 @@
 // The public face of the records: `calls`, and the part of `usage` that is about attempts.
 import type { ConfigCache } from "../config/cache.js";
+import { issueOf } from "../fields/issues.js";
 import { DEFAULTS } from "../fields/rows.js";
 import { dayAt } from "../limits/calendar.js";
 import type { Database } from "../store/database.js";
@@ -100,7 +101,7 @@ export function createQueries({ database, config, now, hashSubject, flushCounts,
         to: typeof to === "string" ? dayIn(to, zone()).end : to,
       };
       if ((filter.from ?? Number.NEGATIVE_INFINITY) >= (filter.to ?? Number.POSITIVE_INFINITY)) {
-        throw invalid("INVALID_CONFIG", "options of calls.list", [{ field: "from", message: "is not before `to`" }]);
+        throw invalid("INVALID_CONFIG", "options of calls.list", [issueOf("from", "not_before_end")]);
       }
       await flush();
       return searchCalls(database, { ...query, ...filter });

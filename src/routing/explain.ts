@@ -4,7 +4,7 @@ import { productName } from "../config/schemas.js";
 import { type Issue, type SkipReason, unknownSource } from "../errors.js";
 import { weightsOf } from "../fields/parse.js";
 import type { FleetHealth } from "../health/fleet.js";
-import type { Charge, Limits } from "../limits/limits.js";
+import { type Charge, isOwedBySource, type Limits } from "../limits/limits.js";
 import { callOptions } from "../options.js";
 import { keptAlive } from "../poller.js";
 import type { Strategy } from "../selection/index.js";
@@ -115,7 +115,7 @@ export async function explain(context: ExplainContext, name: string, options?: E
 
   const refusal = !source.fields.open
     ? "SOURCE_CLOSED"
-    : isFull(own)
+    : isFull(own) || (!serving && [...full].some(isOwedBySource))
       ? "QUOTA_EXCEEDED"
       : serving
         ? null

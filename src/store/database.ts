@@ -12,6 +12,8 @@ const DIALECTS = {
 
 /** For work that somebody is waiting for. */
 const FOREGROUND: WaitOptions = { timeoutMs: 15_000, busyTimeoutMs: 15_000 };
+/** The same, while the server is known to be silent. */
+const IN_OUTAGE: WaitOptions = { ...FOREGROUND, timeoutMs: 4000 };
 /** For polls: a short wait, so that they pick up soon after an outage. */
 export const BACKGROUND: WaitOptions = { timeoutMs: 2000, background: true };
 /** For background transactions: one that a frozen process holds must end well inside a lease. */
@@ -47,12 +49,12 @@ export class Database {
     return this.#pool.bytesRead;
   }
 
-  read<T>(work: Work<T>, options = FOREGROUND): Promise<T> {
+  read<T>(work: Work<T>, options = this.#foreground): Promise<T> {
     return this.#pool.use("general", work, options);
   }
 
   /** Runs `work` in a transaction, which is rolled back if it throws. */
-  write<T>(work: Work<T>, options: WorkOptions = FOREGROUND): Promise<T> {
+  write<T>(work: Work<T>, options: WorkOptions = this.#foreground): Promise<T> {
     return this.#pool.use("general", work, { transactionIdleMs: 5000, ...options });
   }
 
@@ -63,5 +65,9 @@ export class Database {
 
   close(): Promise<void> {
     return this.#pool.close();
+  }
+
+  get #foreground(): WaitOptions {
+    return this.#pool.isSilent ? IN_OUTAGE : FOREGROUND;
   }
 }

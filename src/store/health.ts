@@ -3,7 +3,7 @@ import { randomInt } from "node:crypto";
 import { join, raw, sqltag as sql } from "@prisma/client/runtime/client";
 import { insertRows } from "./bulk.js";
 import { anyRows, type Pruner } from "./prune.js";
-import type { Session } from "./session.js";
+import { numberOrNull, type Session } from "./session.js";
 
 /** The row of the sources that have been told of as down. It stays, however old. */
 export const OUTAGES_ROW = "outages";
@@ -49,6 +49,20 @@ export async function readProviderAlerts(session: Session, name: string, product
     WHERE scope = 'provider' AND name = ${name} AND product = ${product} AND type ${oneOf(types)}
     ORDER BY recorded_at DESC LIMIT 8`);
   return rows.map(([type, subject, ageMs]) => ({ type: String(type), subject: String(subject), ageMs: Number(ageMs) }));
+}
+
+/** How long ago the latest alert was whose subject starts so. Undefined if there is none. */
+export async function providerAlertAge(
+  session: Session,
+  key: { provider: string; product: string },
+  type: string,
+  topic: string,
+) {
+  const { table, now } = session.dialect;
+  const [[ageMs] = []] = await session.query(sql`
+    SELECT ${now} - max(recorded_at) FROM ${table("alert")}
+    WHERE type = ${type} AND name = ${key.provider} AND product = ${key.product} AND subject LIKE ${`${topic}%`}`);
+  return numberOrNull(ageMs ?? null) ?? undefined;
 }
 
 /** Makes idle processes read. Writers are spread over 16 rows, so that they do not queue for one. */

@@ -22,6 +22,8 @@ const IDLE_MS = 10_000;
 
 /** Lends sessions, opening no more connections than the work needs and the server allows. */
 export class Pool {
+  /** Whether a server has let the latest piece of work time out. */
+  isSilent = false;
   readonly #dialect: Dialect;
   readonly #sessions: Session[];
   /** The most recently used is last. */
@@ -52,7 +54,7 @@ export class Pool {
       const yielding = !this.#dialect.remote && yieldIfDue(startedAt);
       if (yielding) await yielding;
       // The first try stays outside p-retry, which costs as much as a whole call.
-      return await this.#attempt(session, work, options).catch((error) => {
+      const result = await this.#attempt(session, work, options).catch((error) => {
         const mayRetry = (failure: unknown) =>
           reasonOf(failure) === "conflict" ||
           (reasonOf(failure) === "lock_timeout" && performance.now() - startedAt < (options.busyTimeoutMs ?? 0));
@@ -62,6 +64,8 @@ export class Pool {
           shouldRetry: (context) => mayRetry(context.error),
         });
       });
+      this.isSilent = false;
+      return result;
     } catch (error) {
       const reason = reasonOf(error);
       if (reason && this.#closed) throw shutDown();
@@ -138,6 +142,7 @@ export class Pool {
 
   /** The connections that this kind of work would try next are probably as dead, and would each cost a timeout. */
   #dropIdle(kind: WorkKind, error: unknown): void {
+    this.isSilent = true;
     for (const idle of this.#idle) if (kind === "counting" || idle !== this.#forCounting) idle.drop();
     for (const { reject } of this.#waiting[kind].splice(0)) reject(error);
   }

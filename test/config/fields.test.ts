@@ -77,6 +77,7 @@ describe("values as people type them", () => {
     ["unitPrice", "not_decimal", ["0,25", "1,250", "25分"]],
     ["monthlyBudget", "not_decimal", ["1万", "1,00", "-5", "1e3", "元"]],
     ["subjectLimit", "not_rate", ["5", "/day", "5/fortnight", "1.5/day", "-1/day", "5/1.5h", "5/day 3/h", "5天", ","]],
+    ["subjectLimit", "not_rate", ["5/M", "5/1M,9/day"]],
     ["personLimit", "rate_period", ["5/0m", "5/400d"]],
     ["personLimit", "rate_twice", ["5/day,6/24h"]],
     ["shadow", "not_shadow", ["C", "C:101", "C:-1", ":5", "C:5,D:5", "C D:5"]],

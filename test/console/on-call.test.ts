@@ -24,6 +24,10 @@ describe.skipIf(!CHROMIUM)("for whoever is on call", { timeout: 90_000 }, () => 
       /^Calls are being refused.*small Refusing calls.*reached its limit.*20 of 20 failed/,
     );
 
+    await admin.providers.set("B", { totalLimit: 0 });
+    await reads(region("Providers right now"), /B id_2 Limit reached/);
+    await admin.providers.set("B", { totalLimit: null });
+
     vendors.A.runDry();
     worker.call({ pauseMs: 50 });
     await reads(region("Providers right now"), /A id_2 Parked since.*out of credit.*B id_2 Healthy/);
@@ -33,7 +37,7 @@ describe.skipIf(!CHROMIUM)("for whoever is on call", { timeout: 90_000 }, () => 
 
     vendors.B.runDry();
     await page.goBack();
-    await reads(region("Right now"), /^Calls are failing.*shop Down since.*No provider can take its calls/);
+    await reads(region("Right now"), /^Calls are failing.*shop Down since.*latest calls found no provider/);
     await inSight(region("Sources right now"));
     await worker.ask("halt");
   });

@@ -48,12 +48,14 @@ describe.each(DATABASES)("four processes on %s", (kind) => {
 });
 
 describeServers("with %s away", (kind) => {
-  test("each process counts a subject alone", async () => {
+  test("each process counts a subject alone, and one that it has seen refused stays so", async () => {
     const database = await freshDatabase(kind);
     const { vendors } = await arrange(database, { sources: { shop: { weights: "A:1", subjectLimit: "3/day" } } });
     const proxy = await startProxy(database.url);
     const worker = await four.open(0, proxy.url, { vendors, options });
+    expect((await worker.call({ count: 4, options: { subject: "u0" } })).ends).toEqual({ match: 3, RATE_LIMITED: 1 });
     proxy.refuse();
+    expect((await worker.call({ count: 2, options: { subject: "u0" } })).ends).toEqual({ RATE_LIMITED: 2 });
     expect((await worker.call({ count: 5, options: { subject: "u1" } })).ends).toEqual({ match: 3, RATE_LIMITED: 2 });
     await proxy.heal();
   });

@@ -83,6 +83,7 @@ test("an Idempotency-Key is paid for once, and holds for one input", async () =>
   const headers = { "idempotency-key": "order-1" };
   const first = await post(BODY, headers);
   expect((await post(BODY, headers)).json).toEqual({ ...first.json, replayed: true });
+  expect((await post(BODY, { "idempotency-key": '"order-1"' })).json.replayed).toBe(true);
   expect((await post({ ...BODY, name: "李四" }, headers)).brief).toBe("422 CONFLICT");
   expect((await post(BODY, { "idempotency-key": "" })).status).toBe(400);
   expect(A.hits).toBe(1);

@@ -220,15 +220,65 @@ it("passes over a row that it cannot read", async () => {
   expect(await fleet[0].status()).toMatchObject({ state: "ok", database: "ok" });
 });
 
-describe("a jump in a provider's answers", () => {
-  /** One person in ten is a true mismatch. */
-  async function warmUp(verifier, count) {
-    for (let made = 0; made < count; made += 20) {
-      await calls(verifier, 2, IMPOSTOR);
-      await calls(verifier, 18);
-    }
-  }
+it("takes a run of good calls for the end of a source's outage", async () => {
+  const { fleet } = await setUpFleet(await freshDatabase(), 1, { weights: "A:1" });
+  const [verifier] = fleet;
+  await verifier.providers.set("A", { dailyLimit: 0 });
+  await calls(verifier, 100);
+  expect((await verifier.status()).sources).toMatchObject([{ state: "down", reason: "NO_PROVIDER" }]);
+  await verifier.providers.set("A", { dailyLimit: null });
+  await calls(verifier, 20);
+  expect((await verifier.status()).sources).toMatchObject([{ state: "ok", reason: null }]);
+});
 
+it.for(["busy", "idle"])("a %s process tells of a database that refuses writes", { timeout: 60_000 }, async (how) => {
+  const database = await freshDatabase("sqlite");
+  const { fleet, told } = await setUpFleet(database, 1);
+  const tables = ["holder", "lease"];
+  await verify(fleet[0]);
+  for (const table of tables) {
+    await database.sql(
+      `CREATE TRIGGER no_${table} BEFORE UPDATE ON verimux_${table} BEGIN SELECT RAISE(FAIL, 'no'); END`,
+    );
+  }
+  if (how === "busy") {
+    await verify(fleet[0]);
+    await eventually(async () =>
+      expect(await fleet[0].status()).toMatchObject({ database: "away", state: "degraded" }),
+    );
+  }
+  await eventually(() => expect(told("store")).toMatchObject([{ type: "store_down" }]), 30_000);
+  for (const table of tables) await database.sql(`DROP TRIGGER no_${table}`);
+  await eventually(() => expect(told("store").map(({ type }) => type)).toEqual(["store_down", "store_recovered"]));
+  expect((await fleet[0].status()).database).toBe("ok");
+});
+
+/** One person in ten is a true mismatch. */
+async function warmUp(verifier, count) {
+  for (let made = 0; made < count; made += 20) {
+    await calls(verifier, 2, IMPOSTOR);
+    await calls(verifier, 18);
+  }
+}
+
+it.each(DATABASES)("people who got a wrong answer are not given it again from the cache, on %s", async (kind) => {
+  const { B, fleet, open, told } = await setUpFleet(await freshDatabase(kind), 1);
+  const verifier = await open({ secret: "a secret of thirty-two characters" });
+  await fleet[0].close();
+  await verifier.sources.set("kept", { weights: "A:1,B:1", strategy: "round-robin", cacheSeconds: 3600 });
+  const check = (name) => verify(verifier, { source: "kept", name });
+  await warmUp(verifier, 100);
+  await check(IMPOSTOR.name);
+  B.answer = () => ({ outcome: "mismatch" });
+  expect(await check("王五")).toMatchObject({ outcome: "mismatch", provider: "B" });
+  expect(await check("王五")).toMatchObject({ outcome: "mismatch", cached: true });
+  await calls(verifier, 100);
+  await eventually(() => expect(told("provider")).toMatchObject([{ name: "B", reason: "wrong_answers" }]));
+  expect(await check("王五")).toMatchObject({ outcome: "match", cached: false });
+  expect(await check(IMPOSTOR.name)).toMatchObject({ outcome: "mismatch", provider: "A", cached: true });
+});
+
+describe("a jump in a provider's answers", () => {
   it("is a sickness if a second provider contradicts it, and the alert says since when", async () => {
     const { B, fleet, told } = await setUpFleet(await freshDatabase(), 1);
     const [verifier] = fleet;

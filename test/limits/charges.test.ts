@@ -106,6 +106,32 @@ describe.each(DATABASES)("charges on %s", (kind) => {
       code: "QUOTA_EXCEEDED",
       message: expect.stringMatching(/budget of 1,/),
     });
+    expect((await verifier.explain("shop")).refusal).toBe("QUOTA_EXCEEDED");
+  });
+
+  it("refuse a call whose budget is spent at once, though its provider is at a cap", async () => {
+    const { verifier, verify } = await setUp(kind, { providers: { A: stub() }, source: { monthlyBudget: "0.5" } });
+    await verifier.providers.set("A", { unitPrice: "0.3", maxPerSecond: 1 });
+    await verify();
+    expect((await failure(verify({ deadlineMs: 700 }))).code).toBe("QUOTA_EXCEEDED");
+  });
+
+  it("show in status() as the reason why a healthy provider takes no calls", async () => {
+    const { verifier, verify } = await setUp(kind, {
+      providers: { A: stub(), B: stub(), C: stub(), D: stub(), E: stub() },
+      source: { strategy: "ordered" },
+    });
+    await verifier.providers.setMany([
+      { name: "A", totalLimit: 1 },
+      { name: "B", unitPrice: "0.3", monthlyBudget: "0.5" },
+      { name: "D", open: false },
+      { name: "E", dailyLimit: 2 },
+    ]);
+    await verifier.offers.set("C", "id_2", { dailyLimit: 1 });
+    for (let call = 0; call < 4; call++) await verify();
+    const { state, providers } = await verifier.status();
+    const reasons = providers.filter(({ product }) => product === "id_2").map(({ reason }) => reason);
+    expect([state, reasons]).toEqual(["ok", ["full", "full", "full", "closed", null]]);
   });
 
   it.each([secret, undefined])(

@@ -1,7 +1,8 @@
 import type { AlertRow } from "../../alerts/draft.js";
 import type { AlertRecorder, Decision, Draft } from "../../alerts/recorder.js";
 import type { ConfigCache } from "../../config/cache.js";
-import { readProviderAlerts } from "../../store/health.js";
+import { providerAlertAge, readProviderAlerts } from "../../store/health.js";
+import type { Session } from "../../store/session.js";
 import { DAY_MS } from "../../time.js";
 import { uncheckedRun } from "../sharing/pooling.js";
 import { fleetState } from "../sharing/verdict.js";
@@ -55,6 +56,21 @@ function decide(event: ProviderEvent, { entry, product, version }: ProviderSubje
     const downs = recent.filter(({ type, ageMs }) => type === "provider_down" && ageMs < FLAP_MS);
     return downs.length < FLAP_ALERTS ? draft("provider_down") : "later";
   };
+}
+
+/** Each alert that casts doubt on negative answers, and for how long after it they may still be wrong. */
+const DOUBTS = [
+  { type: "provider_down", topic: "wrong_answers", lastsMs: 5000 },
+  { type: "provider_answers", topic: "answers\tmany_negatives", lastsMs: EPISODE_MS },
+];
+
+/** Whether an alert since then has said that a negative answer of this age may be wrong. */
+export async function isInDoubt(session: Session, key: HealthKey, ageMs: number): Promise<boolean> {
+  for (const { type, topic, lastsMs } of DOUBTS) {
+    const alertAgeMs = await providerAlertAge(session, key, type, topic);
+    if (alertAgeMs !== undefined && alertAgeMs - lastsMs < ageMs) return true;
+  }
+  return false;
 }
 
 /** Raises an alert once an episode, whichever process sees it first. */

@@ -9,6 +9,8 @@ const FADING = { most: 0.75, least: 0.98 };
 /** Three failed calls in a row reach the first, and two the second. */
 const FAILED_CALLS = { down: 2.2, degraded: 1.5 };
 const FAILED_SHARE = { down: 0.5, degraded: 0.1, forgotten: 0.02 };
+/** A run of good calls ends an outage at once, if it is this long and this unlikely at the share that was failing. */
+const GOOD_RUN = { calls: 20, chance: 1e-4 };
 /** A source that has had no call for this long is not known to be failing. */
 const QUIET_MS = 300_000;
 /** A call that is given less than this runs out of time by its caller's own doing. */
@@ -37,6 +39,9 @@ interface SourceCounts {
   /** The commonest error code, by a running majority vote. */
   code: string;
   votes: number;
+  /** The good calls since the last failure, and the share that was good at that time. */
+  run: number;
+  goodShare: number;
   sinceAt: number;
   lastAt: number;
 }
@@ -60,7 +65,7 @@ export class SourceCounter {
   count(source: string, code: ErrorCode | undefined, now: number): void {
     let counts = this.#counts.get(source);
     if (!counts) {
-      counts = { ok: 0, failed: 0, code: "", votes: 0, sinceAt: NEVER, lastAt: now };
+      counts = { ok: 0, failed: 0, code: "", votes: 0, run: 0, goodShare: 1, sinceAt: NEVER, lastAt: now };
       this.#counts.set(source, counts);
     }
     const kept = Math.min(Math.max(1 - (now - counts.lastAt) / MEMORY_MS, FADING.most), FADING.least);
@@ -74,10 +79,16 @@ export class SourceCounter {
     } else if (code) {
       if (!isFailing(counts.ok, counts.failed)) Object.assign(counts, { sinceAt: now, votes: 0 });
       counts.failed++;
+      counts.run = 0;
+      counts.goodShare = counts.ok / (counts.ok + counts.failed);
       if (counts.votes === 0) counts.code = code;
       counts.votes = Math.min(counts.votes + (counts.code === code ? 1 : -1), 10);
       this.#watched.add(source);
-    } else counts.ok++;
+    } else {
+      counts.ok++;
+      if (counts.failed > 0 && ++counts.run >= GOOD_RUN.calls && counts.goodShare ** counts.run < GOOD_RUN.chance)
+        counts.failed = 0;
+    }
     this.isChanged ||= this.#watched.size > 0 && this.#watched.has(source);
   }
 

@@ -12,7 +12,7 @@ export interface ProviderStatus {
   name: string;
   product: string;
   state: HealthState;
-  /** Why it is not healthy, and since when. */
+  /** Why it is not healthy, and since when. A healthy one that takes no calls has `closed` or `full`. */
   reason: string | null;
   since: Date | null;
 }
@@ -47,6 +47,7 @@ export interface StatusInput {
   calls: ReadonlyMap<string, SourceCalls>;
   /** The product to show for a provider that no process has called lately. */
   productOf(provider: string): string;
+  isFull(provider: string, product: string): boolean;
   isAway: boolean;
   readAt: number;
   now: number;
@@ -64,7 +65,14 @@ export function providersInUse(config: ConfigCache, source: Entry<"source">): st
 
 const isOpen = (config: ConfigCache, provider: string) => config.rows.provider.get(provider)?.fields.open === true;
 
-function providerStatuses({ config, groups, productOf, now, dateOf }: StatusInput): Map<string, ProviderStatus[]> {
+function providerStatuses({
+  config,
+  groups,
+  productOf,
+  isFull,
+  now,
+  dateOf,
+}: StatusInput): Map<string, ProviderStatus[]> {
   const byProvider = new Map(Array.from(config.rows.provider.keys(), (name) => [name, [] as ProviderStatus[]]));
   for (const views of groups) {
     const { provider: name, product } = views[0] as ProviderView;
@@ -74,6 +82,10 @@ function providerStatuses({ config, groups, productOf, now, dateOf }: StatusInpu
   for (const [name, statuses] of byProvider) {
     if (statuses.length === 0)
       statuses.push({ name, product: productOf(name), state: "healthy", reason: null, since: null });
+    for (const status of statuses) {
+      const isClosed = !isOpen(config, name) || config.offer(name, status.product)?.fields.open === false;
+      status.reason ??= isClosed ? "closed" : isFull(name, status.product) ? "full" : null;
+    }
     statuses.sort((a, b) => byKey(a.product, b.product));
   }
   return byProvider;

@@ -31,16 +31,10 @@ export class StoreAlerts {
     this.#context = context;
   }
 
-  /** The database has answered. After a notice, the process that was chosen may have gone. */
+  /** The database has answered a read. After a notice, the process that was chosen may have gone. */
   async reached(hasNotice: boolean, now: number): Promise<void> {
-    const { recorder } = this.#context;
-    const outage = this.#outage;
-    this.#outage = undefined;
-    void outage?.sending?.then(() => {
-      const draft = this.#draft("store_recovered", outage.sinceAt);
-      recorder.consider(draft.subject, () => draft);
-    });
-    if (this.#renewing || !(outage || now - this.#triedAt >= RENEW_MS || (hasNotice && !this.#lease.held))) return;
+    const isDue = this.#outage || now - this.#triedAt >= RENEW_MS || (hasNotice && !this.#lease.held);
+    if (this.#renewing || !isDue) return;
     this.#triedAt = now;
     this.#renewing = this.#renew();
     await this.#renewing;
@@ -71,13 +65,21 @@ export class StoreAlerts {
     const commit = this.#hasRow
       ? () => database.writeAlone((session) => tryLease(session, LEASE_NAME, lease))
       : () => database.write(async (session) => (await takeLease(session, LEASE_NAME, lease)) === 0);
-    // On a read-only database the lease runs out, and an outage is logged by the polls that fail.
+    // This is a write, so it tells an idle process of a database that has become read-only.
     await lease.renew(commit).then(
-      () => {
-        this.#hasRow = true;
-      },
-      () => {},
+      () => this.#wrote(),
+      () => this.failed(performance.now()),
     );
+  }
+
+  #wrote(): void {
+    const outage = this.#outage;
+    this.#hasRow = true;
+    this.#outage = undefined;
+    void outage?.sending?.then(() => {
+      const draft = this.#draft("store_recovered", outage.sinceAt);
+      this.#context.recorder.consider(draft.subject, () => draft);
+    });
   }
 
   #draft(type: "store_down" | "store_recovered", sinceAt: number): Draft {

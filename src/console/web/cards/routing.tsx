@@ -36,7 +36,7 @@ export function RoutingCard({ detail: { source, traffic, explanation, products }
   return (
     <Card
       title={t("routing")}
-      note={facts(t("pair", t("strategy"), named(source.row.strategy, "choice")), product)}
+      note={facts(t("pair", t("strategy"), named(source.row.strategy, "choice")), !choice && product)}
       tools={choice}
     >
       <Table<RoutedProvider>
@@ -63,7 +63,11 @@ export function RoutingCard({ detail: { source, traffic, explanation, products }
             cell: ({ weight }) => (weight === undefined ? NONE : number(weight, { maximumFractionDigits: 9 })),
           },
           { title: t("configured"), kind: "figure", cell: ({ provider }) => part(shares.get(provider)?.configured) },
-          { title: t("now"), kind: "figure", cell: ({ share }) => part(explanation.refusal ? 0 : share) },
+          {
+            title: facts(t("now"), choice && product),
+            kind: "figure",
+            cell: ({ share }) => part(explanation.refusal ? 0 : share),
+          },
           { title: t("actual"), kind: "figure", cell: ({ provider }) => part(shares.get(provider)?.actual) },
           ...attemptColumns<RoutedProvider>(({ provider }) => attempts.get(provider) ?? null),
         ]}

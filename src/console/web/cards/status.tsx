@@ -53,7 +53,8 @@ function Sources({
 function Providers({ providers }: { providers: Wire<Fleet>["providers"] }) {
   const healthy = new Map<string, string[]>();
   for (const status of providers) {
-    if (!isTroubled(status)) healthy.set(status.name, [...(healthy.get(status.name) ?? []), status.product]);
+    if (!isTroubled(status) && !status.reason)
+      healthy.set(status.name, [...(healthy.get(status.name) ?? []), status.product]);
   }
   return (
     <section aria-label={t("providerStates")}>
@@ -65,6 +66,14 @@ function Providers({ providers }: { providers: Wire<Fleet>["providers"] }) {
             <Badge tone={HEALTH_TONES[state]}>{named(state, "health")}</Badge>
           </Trouble>
         ))}
+        {providers
+          .filter((status) => status.reason && !isTroubled(status))
+          .map(({ name, product, reason }) => (
+            <li key={`${name}:${product}`}>
+              <RowLink scope="provider" name={name} /> {product}{" "}
+              <StateBadge state={reason === "full" ? "full" : "closed"} />
+            </li>
+          ))}
         {Array.from(healthy, ([name, products]) => (
           <li key={name}>
             <RowLink scope="provider" name={name} /> <small>{products.join(", ")}</small>{" "}

@@ -50,9 +50,9 @@ export const STATUS_WORDS = {
   "reason SOURCE_CLOSED": ["It is closed.", "来源已关闭。"],
   "reason QUOTA_EXCEEDED": ["It has reached its limit.", "已达限额。"],
   "reason RATE_LIMITED": ["Its guards refuse the calls.", "调用触发了防刷限制。"],
-  "reason NO_PROVIDER": ["No provider can take its calls.", "没有可用的供应商。"],
-  "reason ALL_FAILED": ["Every provider that is tried fails.", "尝试的供应商全部失败。"],
-  "reason DEADLINE_EXCEEDED": ["Its calls run out of time.", "调用超时。"],
+  "reason NO_PROVIDER": ["Its latest calls found no provider.", "最近的调用没有可用的供应商。"],
+  "reason ALL_FAILED": ["Its latest calls failed at every provider.", "最近的调用在所有供应商都失败。"],
+  "reason DEADLINE_EXCEEDED": ["Its latest calls ran out of time.", "最近的调用超时。"],
   "reason OVERLOADED": ["Too many calls are waiting.", "排队的调用过多。"],
   "reason STORE_UNAVAILABLE": ["The database cannot be reached.", "无法连接数据库。"],
 } as const;

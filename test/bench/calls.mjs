@@ -37,7 +37,7 @@ async function delayed(kind, defer) {
   url.host = `127.0.0.1:${port}`;
   const sides = [sideOf(await limitedVerifier(url.href, defer)), await createPeer(kind, url.href, defer)];
   const [us, them] = await interleave(sides, async (side) => 1000 / (await rate(side, 1, ROUND_MS)));
-  return [LABELS[kind], figure(median(us)), figure(median(them)), ratio(them, us), "1.7x"];
+  return [LABELS[kind], figure(median(us)), figure(median(them)), ratio(them, us)];
 }
 
 export default async function run() {
@@ -59,9 +59,5 @@ export default async function run() {
   const far = [];
   for (const kind of DATABASES.slice(1)) far.push(await scoped((defer) => delayed(kind, defer)));
   if (far.length > 0)
-    printTable(
-      "Milliseconds added to one call, database 1 ms away",
-      ["", "verimux", "Peer", "Better by (range)", "Target"],
-      far,
-    );
+    printTable("Milliseconds added to one call, database 1 ms away", ["", "verimux", "Peer", "Better by (range)"], far);
 }

@@ -93,10 +93,13 @@ export interface Traffic {
   agreement: AgreementRow[];
 }
 
-export interface Overview {
-  traffic: Traffic;
-  /** One page of the sources that match. `states` counts them all. */
-  sources: { lines: SourceLine[]; page: number; pages: number; matching: number; states: Record<RowState, number> };
+/** One page of the sources that match. `states` counts them all. */
+export interface SourceList {
+  lines: SourceLine[];
+  page: number;
+  pages: number;
+  matching: number;
+  states: Record<RowState, number>;
 }
 
 export interface SourceDetail {

@@ -9,7 +9,9 @@ import { readCosts, readCostTable } from "./views/costs.js";
 import { costsCsv } from "./views/csv.js";
 import { readProviderDetail, readSourceDetail } from "./views/detail.js";
 import { readFleet, readLastHour } from "./views/fleet.js";
-import { readOverview } from "./views/overview.js";
+import { readProviders } from "./views/lines.js";
+import { readSourceList } from "./views/source-list.js";
+import { readTraffic } from "./views/traffic.js";
 
 const PAGE_SIZE = 50;
 /** One more than a page tells whether there is another. */
@@ -27,7 +29,11 @@ export function createReads(admin: Admin): Hono<Env> {
   api.get("/status", async (context) => context.json(await readFleet(admin)));
   api.get("/last-hour", async (context) => context.json(await readLastHour(admin)));
   api.get("/jobs", async (context) => context.json(await admin.jobs.status()));
-  api.get("/overview", async (context) => context.json(await readOverview(admin, queryOf(context, REQUESTS.overview))));
+  api.get("/overview", async (context) => {
+    const { days } = queryOf(context, REQUESTS.overview);
+    return context.json(await readTraffic(admin, await readProviders(admin), days));
+  });
+  api.get("/sources", async (context) => context.json(await readSourceList(admin, queryOf(context, REQUESTS.sources))));
   api.get("/source", async (context) =>
     found(context, await readSourceDetail(admin, queryOf(context, REQUESTS.source))),
   );

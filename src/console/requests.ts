@@ -16,7 +16,8 @@ const costs = z.strictObject({ from: name, to: name, by: z.enum(COST_GROUPS) });
 const filters = <Name extends string>(...names: Name[]) => z.partialRecord(z.enum(names as [Name, ...Name[]]), name);
 
 export const REQUESTS = {
-  overview: z.strictObject({
+  overview: z.strictObject({ days }),
+  sources: z.strictObject({
     days,
     search,
     state: z.enum(["down", "degraded", "invalid", "closed", "full", "warning", "ok"]).optional(),

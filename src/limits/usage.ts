@@ -12,15 +12,17 @@ import { BACKGROUND } from "../store/database.js";
 import type { WaitOptions } from "../store/timeout.js";
 import { dateOf } from "../time.js";
 import { calendarDate, invalid, parseConfig } from "../validate.js";
-import { type MonthCosts, openingCounts } from "./budget.js";
+import { type Budget, idsForOpening, type MonthCosts, openingCounts } from "./budget.js";
 import { dayAt } from "./calendar.js";
 import { adjust, release } from "./corrections.js";
 import { breakdownOf, type Counter, type CounterCounts, countersOf } from "./counter.js";
 import { toMoney } from "./money.js";
 import { type LimitedRow, limitedRow, rowKeyOf } from "./rows.js";
-import type { CounterUsage, ProviderUsage } from "./usage-types.js";
+import type { BudgetUsage, CounterUsage, PeriodUsage, ProviderUsage } from "./usage-types.js";
 
 export type { CounterUsage };
+
+type NamedUsage = ProviderUsage & { name: string };
 
 const scopeName = z.enum(ROW_SCOPES);
 const adjustment = z.strictObject({
@@ -47,32 +49,34 @@ function periodUsage(counter: Counter, state: CounterCounts) {
   return { used, held, stranded, limit: counter.limit, resetsAt: dateOf(counter.resetsAt) };
 }
 
-/** Keeps each statement short, since SQLite's hold up the event loop. */
-const ROWS_PER_READ = 1000;
+/** Keeps each statement short, since SQLite's hold up the event loop, and lets what each step makes die young. */
+const ROWS_PER_READ = 500;
+
+function* inSteps<T>(items: readonly T[]): Generator<T[]> {
+  for (let start = 0; start < items.length; start += ROWS_PER_READ) yield items.slice(start, start + ROWS_PER_READ);
+}
 
 /** The current counters of these rows, and their state. */
 async function readRows(database: Database, rows: readonly LimitedRow[], now: number, wait?: WaitOptions) {
   const counters = rows.map((row) => countersOf(row, dayAt(now, row.owner.fields.timeZone)));
-  const state: CounterCounts = { used: new Map(), allowances: new Map() };
-  for (let start = 0; start < rows.length; start += ROWS_PER_READ) {
-    const ids = counters.slice(start, start + ROWS_PER_READ).flatMap((own) => own.map(({ id }) => id));
-    const rowKeys = rows.slice(start, start + ROWS_PER_READ).map(({ key }) => key);
-    const { used, allowances } = await database.read((session) => readCounterState(session, ids, rowKeys), wait);
-    for (const [id, units] of used) state.used.set(id, units);
-    for (const [key, held] of allowances) state.allowances.set(key, held);
-  }
-  return { counters, state };
+  const ids: string[] = [];
+  for (const own of counters) for (const { id } of own) ids.push(id);
+  const rowKeys = rows.map(({ key }) => key);
+  return { counters, state: await database.read((session) => readCounterState(session, ids, rowKeys), wait) };
 }
 
 /** For each row: its periods, the day first. What is `used` includes stranded units, which nobody can have. */
 export async function readSettledUse(database: Database, rows: readonly LimitedRow[], now: number) {
-  const { counters, state } = await readRows(database, rows, now, BACKGROUND);
-  return counters.map((own) =>
-    own.map((counter) => {
+  const uses: Pick<Counter & PeriodUsage, "period" | "used" | "limit">[][] = [];
+  for (const some of inSteps(rows)) {
+    const { counters, state } = await readRows(database, some, now, BACKGROUND);
+    const settled = (counter: Counter) => {
       const { used, stranded, limit } = periodUsage(counter, state);
       return { period: counter.period, used: used + stranded, limit };
-    }),
-  );
+    };
+    uses.push(...counters.map((own) => own.map(settled)));
+  }
+  return uses;
 }
 
 export function createUsage({ database, config, now, monthCosts, flushCounts, adjusted }: UsageContext): CounterUsage {
@@ -90,41 +94,54 @@ export function createUsage({ database, config, now, monthCosts, flushCounts, ad
   const budgetOf = ({ scope, owner, product }: LimitedRow) =>
     product === null ? (config.rows[scope].get(owner.name)?.fields.monthlyBudget ?? null) : null;
 
-  async function read(rows: readonly LimitedRow[]): Promise<ProviderUsage[]> {
-    await flushCounts();
+  /** Rows that are gone are left out. */
+  async function read(scope: RowScope, names: readonly string[]): Promise<NamedUsage[]> {
+    if (names.length > 0) await flushCounts();
     const time = now();
-    const budgets = rows.flatMap((row, index) => {
-      const limit = budgetOf(row);
-      const own = limit !== null && limitedRow(config, rowKeyOf(`${row.scope}-budget`, row.owner.name));
-      return own ? { row: own, day: dayAt(time, row.owner.fields.timeZone), limit, index } : [];
-    });
-    const all = [...rows, ...budgets.map(({ row }) => row)];
-    const { counters, state } = await readRows(database, all, time);
-    for (const [id, units] of await openingCounts(budgets, state.used, monthCosts)) state.used.set(id, units);
-
-    const usages = counters.map((own) => {
-      const periods: Record<string, unknown> = {};
-      for (const counter of own) periods[counter.period] = periodUsage(counter, state);
-      return periods as unknown as ProviderUsage;
-    });
-    budgets.forEach(({ limit, index }, place) => {
-      const { used, held, stranded, resetsAt } = (usages[rows.length + place] as ProviderUsage).month;
-      const budget = { used: toMoney(used), held: toMoney(held), stranded: toMoney(stranded), limit, resetsAt };
-      (usages[index] as ProviderUsage).budget = budget;
-    });
-    return usages.slice(0, rows.length);
+    const usages: NamedUsage[] = [];
+    const unopened: (Budget & { usage: BudgetUsage })[] = [];
+    const calls = new Map<string, number>();
+    for (const some of inSteps(names)) {
+      const rows = some.flatMap((name) => {
+        const row = limitedRow(config, rowKeyOf(scope, name));
+        const limit = row && budgetOf(row);
+        const budget = limit && limitedRow(config, rowKeyOf(`${row.scope}-budget`, name));
+        return !row ? [] : budget ? [row, budget] : row;
+      });
+      const { counters, state } = await readRows(database, rows, time);
+      for (const [index, row] of rows.entries()) {
+        const own = counters[index] as [Counter, ...Counter[]];
+        if (!row.isBudget) {
+          const periods: Record<string, unknown> = { name: row.key.slice(scope.length + 1) };
+          for (const counter of own) periods[counter.period] = periodUsage(counter, state);
+          usages.push(periods as unknown as NamedUsage);
+          continue;
+        }
+        const { used, held, stranded, resetsAt } = periodUsage(own[0], state);
+        const money = { used: toMoney(used), held: toMoney(held), stranded: toMoney(stranded) };
+        const usage = Object.assign(money, { limit: budgetOf(row) ?? "0", resetsAt: resetsAt as Date });
+        (usages.at(-1) as NamedUsage).budget = usage;
+        if (state.used.has(own[0].id)) continue;
+        const budget = { row, day: dayAt(time, row.owner.fields.timeZone), usage };
+        const [, callsId] = idsForOpening(budget);
+        calls.set(callsId, state.used.get(callsId) ?? 0);
+        unopened.push(budget);
+      }
+    }
+    const opening = new Map(await openingCounts(unopened, calls, monthCosts));
+    for (const budget of unopened) budget.usage.used = toMoney(opening.get(idsForOpening(budget)[0]) ?? 0);
+    return usages;
   }
 
-  const one = async (scope: RowScope, name: string) => (await read([await rowNamed(scope, name)]))[0] as ProviderUsage;
-
-  async function every(scope: RowScope) {
-    const named = [...config.rows[scope].keys()].sort(byKey).flatMap((name) => {
-      const row = limitedRow(config, rowKeyOf(scope, name));
-      return row ? { name, row } : [];
-    });
-    const usages = named.length > 0 ? await read(named.map(({ row }) => row)) : [];
-    return named.map(({ name }, index) => ({ name, ...(usages[index] as ProviderUsage) }));
+  async function one(scope: RowScope, name: string): Promise<ProviderUsage> {
+    await rowNamed(scope, name);
+    const [found] = await read(scope, [name]);
+    if (!found) return one(scope, name);
+    const { name: _, ...usage } = found;
+    return usage;
   }
+
+  const every = (scope: RowScope) => read(scope, [...config.rows[scope].keys()].sort(byKey));
 
   return {
     source: (name) => one("source", name),

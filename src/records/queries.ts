@@ -1,4 +1,5 @@
 // The public face of the records: `calls`, and the part of `usage` that is about attempts.
+import { entryOf } from "../collections.js";
 import type { ConfigCache } from "../config/cache.js";
 import { issueOf } from "../fields/issues.js";
 import { DEFAULTS } from "../fields/rows.js";
@@ -63,8 +64,12 @@ function dayIn(date: string, zone: string) {
 }
 
 export function createQueries({ database, config, now, hashSubject, flushCounts, flush }: QueryContext) {
+  const knownZones = new Map<string, [string, ...string[]]>();
+  config.onRow((scope) => knownZones.delete(scope));
+  const zonesOf = (scope: "source" | "provider") => entryOf(knownZones, scope, () => findZones(scope));
+
   /** The rows' time zones, the most common first. */
-  function zonesOf(scope: "source" | "provider"): [string, ...string[]] {
+  function findZones(scope: "source" | "provider"): [string, ...string[]] {
     const counts = new Map<string, number>();
     for (const { fields } of config.rows[scope].values()) {
       counts.set(fields.timeZone, (counts.get(fields.timeZone) ?? 0) + 1);

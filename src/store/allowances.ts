@@ -4,6 +4,7 @@ import { empty, raw, sqltag as sql } from "@prisma/client/runtime/client";
 import { append } from "../collections.js";
 import { DAY_MS } from "../time.js";
 import { insertRows } from "./bulk.js";
+import { DatabaseError } from "./failure.js";
 import type { InFlight } from "./holders.js";
 import { anyRows, type Pruner } from "./prune.js";
 import type { Session } from "./session.js";
@@ -48,24 +49,35 @@ export interface CounterState {
   inFlight: Map<string, readonly InFlight[]>;
 }
 
+function countsIn(text: string, expected: number): Map<string, number> {
+  const values = text.split("\t");
+  // MySQL cuts a long text short with only a warning, and a count that went missing would pass for 0.
+  if (values.length !== 3 * expected + 1) throw new DatabaseError("other", "the server cut the counters short");
+  const counts = new Map<string, number>();
+  for (let at = 1; at < values.length; at += 3) counts.set(values[at] as string, Number(values[at + 1]));
+  return counts;
+}
+
 /** One statement, since units that move between a counter and an allowance must not be seen twice or missed. */
 export async function readCounterState(
   session: Session,
   ids: readonly string[],
   rowKeys: readonly string[],
 ): Promise<CounterState> {
-  const { table, oneOf, now } = session.dialect;
+  const { table, oneOf, now, joinText } = session.dialect;
+  // There may be thousands of counters, which cross the drivers far faster as one text.
+  const counts = raw(joinText("concat('\t', id, '\t', used, '\t')"));
   const rows = await session.query(sql`
     SELECT 'allowance', row_key, holder, day, held, wanted, ${now} - seen_at
     FROM ${table("allowance")} JOIN ${table("holder")} ON id = holder WHERE row_key ${oneOf(rowKeys)}
-    UNION ALL SELECT 'counter', id, '', '', used, 0, 0 FROM ${table("counter")} WHERE id ${oneOf(ids)}
+    UNION ALL SELECT 'counters', '', ${counts}, '', count(*), 0, 0 FROM ${table("counter")} WHERE id ${oneOf(ids)}
     UNION ALL SELECT 'notice', id, '', '', 0, 0, ${now} - asked_at FROM ${table("counter_notice")} WHERE id ${oneOf(ids)}
     UNION ALL SELECT 'holder', id, in_flight, '', 0, 0, 0 FROM ${table("holder")}
     WHERE in_flight <> '[]' AND seen_at > ${now} - ${IN_FLIGHT_MS}`);
   const state: CounterState = { used: new Map(), askedMs: new Map(), allowances: new Map(), inFlight: new Map() };
   for (const [kind, id, text, day, units, wanted, ageMs] of rows) {
     const key = String(id);
-    if (kind === "counter") state.used.set(key, Number(units));
+    if (kind === "counters") state.used = countsIn(String(text ?? ""), Number(units));
     else if (kind === "notice") state.askedMs.set(key, numberOrNull(ageMs));
     else if (kind === "holder") state.inFlight.set(key, JSON.parse(String(text)));
     else {

@@ -71,15 +71,15 @@ async function measure(kind, defer) {
   const site = await startConsole(large.verifier, { port: 0, token: TOKEN });
   defer(() => site.close());
   const overview = async () => {
-    const response = await fetch(new URL("api/overview", site.url), { headers: { authorization: `Bearer ${TOKEN}` } });
-    if (!response.ok) throw new Error(`the overview answered ${response.status}`);
+    const response = await fetch(new URL("api/sources", site.url), { headers: { authorization: `Bearer ${TOKEN}` } });
+    if (!response.ok) throw new Error(`the console answered ${response.status}`);
     await response.arrayBuffer();
   };
   const reads = {
     "30-day report by day and provider, ms (300)": () => usage.report(),
     "30-day report by source, ms (300)": () => usage.report({ by: ["source"] }),
     "30-day report of one source, ms (300)": () => usage.report({ source: "s7" }),
-    "Console overview, ms (300)": overview,
+    "The console's list of sources, ms (300)": overview,
     "sources.list, ms": () => sources.list(),
     "usage.all, ms": () => usage.all(),
   };

@@ -7,7 +7,7 @@ import { eventually, openVerifier, PERSON, stub } from "../support/verifier.js";
 import { manySources, setUpConsole, start } from "./support.js";
 
 const SHOP = { scope: "source", name: "shop" };
-const names = ({ json }) => json.sources.lines.map(({ row }) => row.name);
+const names = ({ json }) => json.lines.map(({ row }) => row.name);
 
 describe.each(DATABASES)("on %s", (kind) => {
   test("the overview shows another process's calls, by the admin's own calendar", async () => {
@@ -25,7 +25,7 @@ describe.each(DATABASES)("on %s", (kind) => {
     const admin = await createAdmin({ database: database.url, now: () => now });
     onTestFinished(() => admin.close());
     const { api } = await start(admin);
-    const { traffic, sources } = (await api("overview")).json;
+    const [traffic, sources] = [(await api("overview")).json, (await api("sources")).json];
     expect([traffic.days.length, traffic.days.at(-1)]).toEqual([30, "2026-03-03"]);
     expect(traffic.totals).toMatchObject({ calls: 6, failures: 1, cost: "0.4", maybeCost: "0.1" });
     expect(traffic.providers.map(({ totals }) => totals.calls)).toEqual([5, 1]);
@@ -73,13 +73,13 @@ test("10,000 sources come a page at a time, the most urgent first", async () => 
   await verifier.sources.set("app-09000", { dailyLimit: 0, contactName: "Wang" });
   await verifier.sources.set("app-00001", { open: false });
   await sql("UPDATE verimux_source SET weights = 'A:x' WHERE name = 'app-09999'");
-  const first = await api("overview");
+  const first = await api("sources");
   expect(names(first).slice(0, 4)).toEqual(["app-09999", "app-09000", "app-00000", "app-00001"]);
-  expect(first.json.sources).toMatchObject({ pages: 501, states: { invalid: 1, full: 1, closed: 1, ok: 9998 } });
+  expect(first.json).toMatchObject({ pages: 501, states: { invalid: 1, full: 1, closed: 1, ok: 9998 } });
   expect(first.text.length).toBeLessThan(30_000);
-  expect(names(await api("overview?search=wANG"))).toEqual(["app-09000"]);
-  expect(names(await api("overview?state=closed"))).toEqual(["app-00001"]);
-  expect(names(await api("overview?sort=name&page=999"))).toEqual(["shop"]);
+  expect(names(await api("sources?search=wANG"))).toEqual(["app-09000"]);
+  expect(names(await api("sources?state=closed"))).toEqual(["app-00001"]);
+  expect(names(await api("sources?sort=name&page=999"))).toEqual(["shop"]);
 });
 
 test("a row whose very name SQL made invalid does not break the overview", async () => {
@@ -87,8 +87,8 @@ test("a row whose very name SQL made invalid does not break the overview", async
   await sql("INSERT INTO verimux_source (name, weights) VALUES ('', 'A:1'), ('a' || char(9) || 'b', 'A:1')");
   await sql("INSERT INTO verimux_provider (name) VALUES ('a b')");
   await sql("INSERT INTO verimux_offer (provider, product) VALUES ('A', 'No Product')");
-  expect((await api("overview")).json.sources.states).toMatchObject({ invalid: 2, ok: 1 });
-  for (const page of ["provider?name=A", "source?name=shop"]) expect((await api(page)).status).toBe(200);
+  expect((await api("sources")).json.states).toMatchObject({ invalid: 2, ok: 1 });
+  for (const page of ["overview", "provider?name=A", "source?name=shop"]) expect((await api(page)).status).toBe(200);
 });
 
 test("a row that has never been valid is not reported as opened", async () => {
@@ -145,7 +145,7 @@ test("today is each row's own day, and a removed provider's costs are still in t
   await verifier.sources.set("shop", { weights: "A:1,B:1" });
   await verifier.offers.set("C", "id_2", { dailyLimit: 9 });
   await verifier.providers.remove("C");
-  const { traffic, sources } = (await api("overview?days=1")).json;
+  const [traffic, sources] = [(await api("overview?days=1")).json, (await api("sources?days=1")).json];
   expect(traffic.providers.map(({ totals }) => totals.calls)).toEqual([1, 2]);
   expect(traffic.removed).toMatchObject([{ provider: "C", calls: 1, cost: "0.4" }]);
   expect(traffic.totals).toMatchObject({ calls: 4, cost: "0.9" });
@@ -163,14 +163,14 @@ test("sources are ordered by how full their nearest limit is, budgets too", asyn
   await verifier.sources.set("monthly", { weights: "A:1", monthlyLimit: 4 });
   await verifier.sources.set("money", { weights: "A:1", monthlyBudget: "2" });
   for (const source of ["shop", "shop", "shop", "monthly", "money"]) await verifier.verify({ source, ...PERSON });
-  expect(names(await api("overview"))).toEqual(["money", "monthly", "shop"]);
-  expect(names(await api("overview?sort=fullness"))).toEqual(["money", "monthly", "shop"]);
-  expect(names(await api("overview?sort=use"))[0]).toBe("shop");
+  expect(names(await api("sources"))).toEqual(["money", "monthly", "shop"]);
+  expect(names(await api("sources?sort=fullness"))).toEqual(["money", "monthly", "shop"]);
+  expect(names(await api("sources?sort=use"))[0]).toBe("shop");
 });
 
 test("a missing price is not shown as an invalid row", async () => {
   const { api } = await setUpConsole({ source: { monthlyBudget: "10" } });
-  const [line] = (await api("overview")).json.traffic.providers;
+  const [line] = (await api("overview")).json.providers;
   expect(line).toMatchObject({ state: "ok", row: { issues: [{ code: "no_price" }] } });
 });
 

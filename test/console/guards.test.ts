@@ -8,7 +8,8 @@ import { failure, setUp } from "../support/verifier.js";
 import { send, serve, setUpConsole, start, TOKEN } from "./support.js";
 
 const CLOSE = { scope: "source", name: "shop", open: false };
-const READS = "status last-hour overview source provider row history alerts calls costs costs.csv keys jobs jobs/";
+const READS =
+  "status last-hour overview sources source provider row history alerts calls costs costs.csv keys jobs jobs/";
 const WRITES = "may-write save open remove release resend create-key revoke-key";
 const isOpen = async (verifier) => (await verifier.sources.get("shop")).open;
 const verifierOf = async () => (await setUp("sqlite", { jobs: false })).verifier;
@@ -135,9 +136,9 @@ describe("mounted", () => {
 
   test("fetch-style, with a token of its own making", async () => {
     const { fetch, token } = createConsole(await verifierOf(), { basePath: "/ops" });
-    const ask = (headers) => fetch(new Request("https://app.example/ops/api/overview", { headers }));
+    const ask = (headers) => fetch(new Request("https://app.example/ops/api/sources", { headers }));
     expect((await ask({})).status).toBe(401);
-    expect((await (await ask({ authorization: `Bearer ${token}` })).json()).sources.matching).toBe(1);
+    expect((await (await ask({ authorization: `Bearer ${token}` })).json()).matching).toBe(1);
   });
 
   test("fetch-style, a file can still be read after a garbage collection", async () => {

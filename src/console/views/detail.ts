@@ -2,13 +2,8 @@
 import type { Admin } from "../../index.js";
 import type { ProductLine, ProviderDetail, SourceDetail } from "../protocol.js";
 import { lastDays, todayOf } from "./days.js";
-import { hasGoodName, lineOf, withCalls } from "./lines.js";
+import { hasGoodName, lineOf, readProviders, withCalls } from "./lines.js";
 import { readTraffic } from "./traffic.js";
-
-async function readProviders(admin: Admin) {
-  const rows = await admin.providers.list();
-  return Promise.all(rows.filter(hasGoodName).map(async (row) => lineOf(row, await admin.usage.provider(row.name))));
-}
 
 export async function readSourceDetail(
   admin: Admin,

@@ -60,6 +60,11 @@ export function linesOf<R extends Row<RowScope>, U extends SourceUsage & { name:
   });
 }
 
+export async function readProviders(admin: Admin) {
+  const rows = await admin.providers.list();
+  return Promise.all(rows.map(async (row) => lineOf(row, await admin.usage.provider(row.name))));
+}
+
 /** Adds a source's calls in its own last `days` days. Calls, unlike attempts, include those that were refused. */
 export async function withCalls(
   admin: Admin,

@@ -1,4 +1,4 @@
-import type { Overview, RowState, Wire } from "../../protocol.js";
+import type { RowState, SourceList, Traffic, Wire } from "../../protocol.js";
 import { AgreementCard } from "../cards/agreement.js";
 import { StatusCard } from "../cards/status.js";
 import { listed, NewButton, ProviderTable, SourceTable } from "../figures/lines.js";
@@ -15,7 +15,7 @@ import { number, t } from "../text.js";
 const STATES: RowState[] = ["down", "invalid", "full", "degraded", "warning", "closed"];
 const ORDERS = ["urgency", "fullness", "use", "name"] as const;
 
-function Sources({ sources, providers }: { sources: Wire<Overview>["sources"]; providers: Priced[] }) {
+function Sources({ sources, providers }: { sources: Wire<SourceList>; providers: Priced[] }) {
   const { lines, states } = sources;
   const { state } = route().params;
   const all = Object.values(states).reduce((sum, count) => sum + count);
@@ -45,7 +45,9 @@ function Sources({ sources, providers }: { sources: Wire<Overview>["sources"]; p
 
 export function OverviewPage() {
   const { search, state, sort, page } = route().params;
-  const loaded = useLoad<Overview>("overview", { days: chosenDays(), search, state, sort, page });
+  const loaded = useLoad<Traffic>("overview", { days: chosenDays() });
+  // Thousands of sources take a while to rank, and the rest is drawn meanwhile.
+  const list = useLoad<SourceList>("sources", { days: chosenDays(), search, state, sort, page });
   return (
     <>
       <StatusCard />
@@ -53,7 +55,7 @@ export function OverviewPage() {
         <PeriodChoice />
       </Heading>
       <Await loaded={loaded}>
-        {({ traffic, sources }) => {
+        {(traffic) => {
           const rows = traffic.providers.map(({ row }) => row);
           const removed = traffic.removed.map((totals) => ({ name: totals.provider ?? "", line: null, totals }));
           return (
@@ -66,7 +68,7 @@ export function OverviewPage() {
                   calls={traffic.totals?.calls ?? 0}
                 />
               </Card>
-              <Sources sources={sources} providers={rows} />
+              <Await loaded={list}>{(sources) => <Sources sources={sources} providers={rows} />}</Await>
               <AgreementCard rows={traffic.agreement} />
             </>
           );

@@ -1,8 +1,7 @@
 import type { Admin, SourceRow, SourceUsage } from "../../index.js";
-import type { Overview, RowState } from "../protocol.js";
+import type { RowState, SourceList } from "../protocol.js";
 import { linesOf, type RankedLine, withCalls } from "./lines.js";
 import { matching, onePage } from "./paging.js";
-import { readTraffic } from "./traffic.js";
 
 type SourceOrder = (a: RankedLine<SourceRow, SourceUsage>, b: RankedLine<SourceRow, SourceUsage>) => number;
 
@@ -12,7 +11,7 @@ const urgency: SourceOrder = (a, b) => a.rank - b.rank || fullness(a, b);
 /** The rows come in order of name, and sorting is stable. */
 const ORDERS = { urgency, fullness, use, name: () => 0 };
 
-interface OverviewQuery {
+interface SourceListQuery {
   days: number;
   search: string;
   state?: RowState;
@@ -20,13 +19,9 @@ interface OverviewQuery {
   page: number;
 }
 
-export async function readOverview(admin: Admin, query: OverviewQuery): Promise<Overview> {
-  const [usage, sourceRows, providerRows, status] = await Promise.all([
-    admin.usage.all(),
-    admin.sources.list(),
-    admin.providers.list(),
-    admin.status(),
-  ]);
+export async function readSourceList(admin: Admin, query: SourceListQuery): Promise<SourceList> {
+  const usage = await admin.usage.all();
+  const [sourceRows, status] = await Promise.all([admin.sources.list(), admin.status()]);
   const all = linesOf(sourceRows, usage.sources, status.sources);
   const states = { down: 0, degraded: 0, invalid: 0, closed: 0, full: 0, warning: 0, ok: 0 };
   for (const { state } of all) states[state]++;
@@ -36,9 +31,6 @@ export async function readOverview(admin: Admin, query: OverviewQuery): Promise<
   const shown = onePage(found.sort(ORDERS[query.sort]), query.page);
 
   // Only one page of sources is looked up in the sums, so the cost does not grow with their number.
-  const [traffic, lines] = await Promise.all([
-    readTraffic(admin, linesOf(providerRows, usage.providers), query.days),
-    Promise.all(shown.lines.map((line) => withCalls(admin, line, query.days))),
-  ]);
-  return { traffic, sources: { ...shown, lines, matching: found.length, states } };
+  const lines = await Promise.all(shown.lines.map((line) => withCalls(admin, line, query.days)));
+  return { ...shown, lines, matching: found.length, states };
 }

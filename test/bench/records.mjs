@@ -141,7 +141,7 @@ async function timed(work, rounds) {
 /** Microseconds of this process's CPU for each call's records, from the request id to the commit. */
 async function recordingCost(database, sourceCount, withSubject) {
   const CALLS = 150_000;
-  const records = new Records({ database, now: Date.now, logger: SILENT });
+  const records = new Records({ database, config: { onRow() {} }, now: Date.now, logger: SILENT });
   const timeZone = "Asia/Shanghai";
   const sources = Array.from({ length: sourceCount }, (_, index) => ({ name: `s${index}`, fields: { timeZone } }));
   const subjects = Array.from({ length: withSubject ? CALLS : 0 }, (_, index) => hashed(`user-${index}`));

@@ -10,7 +10,7 @@ it("slows calls while a working database is behind, and through an outage bounds
   await migrate({ database: url });
   const database = await Database.from(url);
   const logger = recordingLogger();
-  const records = new Records({ database, config: { rows: { source: new Map() } }, now: Date.now, logger });
+  const records = new Records({ database, config: { rows: { source: new Map() }, onRow() {} }, now: Date.now, logger });
   onTestFinished(() => {
     records.stop();
     return database.close();

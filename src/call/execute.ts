@@ -83,8 +83,8 @@ export class Executor {
     let error: unknown;
     this.#underWay++;
     try {
-      const rereading = config.catchUp(call.startedAt);
-      const pause = rereading ? call.deadline.race(rereading) : (records.catchUp() ?? yieldIfDue(call.startedAt));
+      const catchingUp = config.catchUp(call.startedAt) ?? records.catchUp();
+      const pause = catchingUp ? call.deadline.race(catchingUp) : yieldIfDue(call.startedAt);
       if (pause) await pause;
       call.deadline.throwIfEnded(call.startedAt);
       call.throwIfClosed();

@@ -125,7 +125,7 @@ export class Records {
     this.#writer.batch().sums.comparisons.of(call.source.name, key).add(0);
   }
 
-  /** A short wait for a new call, if calls come faster than a working database can store their records. */
+  /** A wait for a new call, if calls come faster than a working database can store their records. */
   catchUp(): Promise<void> | undefined {
     return this.#writer.catchUp();
   }

@@ -13,8 +13,11 @@ import { splitByPeriod } from "./sums.js";
 const DELAY_MS = 100;
 /** Batches held while the database is away. Records past these are still in every sum, but get no row. */
 const MAX_BATCHES = 100_000 / BATCH_ROWS;
-/** With this many batches unwritten while the database answers, each new call first waits a little. */
-const BEHIND = { batches: 15, waitMs: 50 };
+/**
+ * With this many batches unwritten while the database answers, new calls first wait: a little, since it may have just
+ * gone silent, and when it is far behind, until it no longer is.
+ */
+const BEHIND = { batches: 15, farBatches: 30, waitMs: 50 };
 /** A server takes several batches in one transaction, to catch up. On SQLite that would stall the event loop. */
 const BATCHES_FOR_A_SERVER = 5;
 /** A shard is merged once it has about this many new rows, or new lines. */
@@ -34,6 +37,7 @@ export class RecordWriter {
   readonly #unmerged = new Map<string, number>();
   readonly #closed: ClosedBatch[] = [];
   #open: RecordBatch | undefined;
+  #catchingUp: Promise<void> | undefined;
   #batches = 0;
   #lastTried = 0;
 
@@ -48,7 +52,7 @@ export class RecordWriter {
 
   /** The batch to add a record to, which is then sure to be written. */
   batch(): RecordBatch {
-    if (this.#open?.isFull && this.#closed.length < MAX_BATCHES) {
+    if (this.#open?.isFull && (this.#closed.length < MAX_BATCHES || !this.#failures.failing)) {
       this.#closeBatch();
       this.#batcher.schedule();
     }
@@ -65,7 +69,8 @@ export class RecordWriter {
   }
 
   catchUp(): Promise<void> | undefined {
-    return this.#closed.length >= BEHIND.batches && !this.#failures.failing ? sleep(BEHIND.waitMs) : undefined;
+    if (this.#isBehind(BEHIND.batches)) this.#catchingUp ??= this.#waitWhileFarBehind();
+    return this.#catchingUp;
   }
 
   flush(): Promise<void> {
@@ -84,6 +89,16 @@ export class RecordWriter {
     if (this.#closed.length === 0) return;
     const lost = this.#closed.reduce((sum, batch) => sum + rowCount(batch), 0);
     this.#logger.error({ lost }, `closed while the database was away, so ${lost} ledger rows were not stored`);
+  }
+
+  #isBehind(batches: number): boolean {
+    return this.#closed.length >= batches && !this.#failures.failing && this.#batcher.busy;
+  }
+
+  async #waitWhileFarBehind(): Promise<void> {
+    do await sleep(BEHIND.waitMs);
+    while (this.#isBehind(BEHIND.farBatches));
+    this.#catchingUp = undefined;
   }
 
   #closeBatch(): void {

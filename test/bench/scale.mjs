@@ -54,9 +54,8 @@ async function fill({ over }, clock) {
   await settle();
 }
 
-async function idlePercent() {
-  // V8 gives memory back once, about half a minute after the load has ended.
-  await sleep(50_000);
+async function idlePercent(afterMs) {
+  await sleep(afterMs);
   const before = process.cpuUsage();
   await sleep(IDLE_MS);
   const { user, system } = process.cpuUsage(before);
@@ -84,7 +83,8 @@ async function measure(kind, defer) {
     "usage.all, ms": () => usage.all(),
   };
   const times = await interleave(Object.values(reads), elapsedMs);
-  const idle = await idlePercent();
+  // V8 gives memory back once, half a minute after the load. On a server, allowances are kept for two minutes.
+  const [holding, idle] = [await idlePercent(50_000), await idlePercent(90_000)];
 
   const small = await installation(kind, 10, defer);
   // A source's first call of the day makes its counters. That is not what is timed here.
@@ -99,7 +99,8 @@ async function measure(kind, defer) {
     "Rate with calls from 9 sources, against a small installation (0.8x)": ratio(few, base),
     "Rate with calls from all 10,000, against a small installation": ratio(all, base),
     "The same, calls a second": figure(median(all)),
-    "Idle, % of a core (2)": figure(idle),
+    "Idle a minute after the load, % of a core (2)": figure(holding),
+    "Idle three minutes after it": figure(idle),
     ...Object.fromEntries(Object.keys(reads).map((name, index) => [name, figure(median(times[index]))])),
   };
 }

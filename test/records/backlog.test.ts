@@ -5,7 +5,7 @@ import { Database } from "../../src/store/database.js";
 import { freshDatabase } from "../support/databases.js";
 import { recordingLogger } from "../support/verifier.js";
 
-it("slows calls while a working database is behind, and through an outage bounds the rows but not the sums", async () => {
+async function setUp() {
   const { url, sql } = await freshDatabase();
   await migrate({ database: url });
   const database = await Database.from(url);
@@ -23,22 +23,34 @@ it("slows calls while a working database is behind, and through an outage bounds
       records.addCall({ ...shared, at, requestId: newRequestId(at) }, end);
     }
   };
+  const stored = async () => (await sql("SELECT count(*) n FROM verimux_call"))[0].n;
+  return { records, sql, logger, addCalls, stored };
+}
 
-  await sql("ALTER TABLE verimux_call RENAME TO away");
+it("drops no row while the database works, and holds new calls until it is no longer far behind", async () => {
+  const { records, logger, addCalls, stored } = await setUp();
   addCalls(160_000);
+  await records.catchUp();
+  expect(await stored()).toBeGreaterThanOrEqual(100_000);
+
+  await records.drain();
+  expect(await stored()).toBe(160_000);
+  expect(logger.lines).toEqual([]);
+});
+
+it("through an outage holds no call, and bounds the rows but not the sums", async () => {
+  const { records, sql, logger, addCalls, stored } = await setUp();
+  await sql("ALTER TABLE verimux_call RENAME TO away");
+  addCalls(1);
+  await records.flush();
+  addCalls(159_999);
   await records.flush();
   expect(records.catchUp()).toBeUndefined();
 
   await sql("ALTER TABLE away RENAME TO verimux_call");
   await records.drain();
-  const [{ n }] = await sql("SELECT count(*) n FROM verimux_call");
   const { dropped } = logger.lines.find(({ fields }) => fields.dropped).fields;
   expect(dropped).toBeGreaterThan(40_000);
-  expect(n + dropped).toBe(160_000);
+  expect((await stored()) + dropped).toBe(160_000);
   expect(await records.calls.report({ by: [] })).toMatchObject([{ calls: 160_000 }]);
-
-  addCalls(32_000);
-  expect(records.catchUp()).toBeInstanceOf(Promise);
-  await records.flush();
-  expect(records.catchUp()).toBeUndefined();
 });

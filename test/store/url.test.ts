@@ -122,6 +122,14 @@ describeServers("a %s URL", (kind) => {
     await eventually(() => expect(proxy.open()).toBe(0));
   });
 
+  test("with an unknown user names that user, whichever login method the server makes up", async () => {
+    const { url } = await freshDatabase(kind);
+    for (let index = 0; index < 12; index++) {
+      const username = `nobody_${index}`;
+      expect((await refusal(changed(url, { username }))).message).toContain(username);
+    }
+  });
+
   test.each([1, 3])("with connection_limit=%i uses that many connections", async (limit) => {
     const proxy = await startProxy((await freshDatabase(kind)).url);
     const url = changed(proxy.url, { parameters: { connection_limit: limit } });

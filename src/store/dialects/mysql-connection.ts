@@ -53,7 +53,14 @@ function asOneResult(result: UpsertResult | UpsertResult[]): object {
   return { affectedRows: result.reduce((sum, { affectedRows }) => sum + affectedRows, 0) };
 }
 
-function explainLogin(error: SqlError): never {
+const PLUGIN_NOT_LOADED = 1524;
+
+function explainLogin(error: SqlError, user: string | undefined): never {
+  // So as not to tell which accounts exist, MySQL picks a login method at random for one that does not.
+  if (error.errno === PLUGIN_NOT_LOADED)
+    throw new Error(
+      `The user '${user}' does not exist, or has a login method that is turned off (${error.sqlMessage})`,
+    );
   if (error.code !== "ER_CANNOT_RETRIEVE_RSA_KEY") throw error;
   throw new Error(`MySQL wants the password encrypted, as it does after each restart. ${LOGIN_ADVICE}`);
 }
@@ -71,7 +78,10 @@ function connect(config: ConnectionConfig, socketPath: string | undefined): Data
         .claim()
         .connect(socketPath ? { path: socketPath } : { host: config.host, port: Number(config.port) });
     },
-  }).then((opened) => opened.on("error", () => socket.destroy()), explainLogin);
+  }).then(
+    (opened) => opened.on("error", () => socket.destroy()),
+    (error) => explainLogin(error, config.user),
+  );
   const send = async (statements: string) => (await connection).query(statements);
   const open = async () => {
     await send(SESSION);

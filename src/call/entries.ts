@@ -11,6 +11,8 @@ export const LEASE_MS = 5000;
 const LONGEST_POLL_MS = 50;
 /** Results that are kept in memory while the database is away. */
 const MAX_KEPT = 10_000;
+/** Keeps a transaction within its timeout, however many calls end at once. */
+const RESULTS_PER_COMMIT = 10_000;
 /** Results wait this long for others to share their commit, unless a call here is looking something up. */
 const RESULT_DELAY_MS = 20;
 const QUICK = { timeoutMs: 1300, transactionIdleMs: 1000 };
@@ -101,7 +103,7 @@ export class CallEntries {
   release({ id, holder, renewal }: CallEntry, result?: Omit<CacheRow, "holder">): void {
     clearInterval(renewal);
     if (!result) return void this.#update(id, (row) => (isHeldBy(row, holder) ? EMPTY : undefined));
-    if (this.#results.size < MAX_KEPT) this.#results.set(id, { ...result, holder });
+    this.#results.set(id, { ...result, holder });
     this.#batcher.schedule(RESULT_DELAY_MS);
   }
 
@@ -121,20 +123,20 @@ export class CallEntries {
   }
 
   async #write(): Promise<void> {
-    const [results, updates] = [this.#results, this.#pending];
+    const [results, updates] = [[...this.#results], this.#pending];
     this.#results = new Map();
     this.#pending = [];
     this.#writingSince = performance.now();
     try {
       // With nothing to do, only an answer shows that a database which failed is back.
-      if (results.size + updates.length === 0 && this.#failures.failing) await this.#read([""]);
+      if (results.length + updates.length === 0 && this.#failures.failing) await this.#read([""]);
       // A result replaces whatever is there, so it needs no read. It goes first, for the calls that wait for it.
-      if (results.size > 0) await this.#database.write((session) => writeCache(session, results), QUICK);
-      results.clear();
+      for (; results.length > 0; results.splice(0, RESULTS_PER_COMMIT))
+        await this.#database.write((session) => writeCache(session, results.slice(0, RESULTS_PER_COMMIT)), QUICK);
       if (updates.length > 0) await this.#readAndApply(updates);
     } catch (error) {
       for (const { done } of updates) done(undefined);
-      this.#results = new Map([...results, ...this.#results].slice(0, MAX_KEPT));
+      this.#results = new Map([...results, ...this.#results].slice(0, Math.max(results.length, MAX_KEPT)));
       throw error;
     } finally {
       this.#writingSince = Number.POSITIVE_INFINITY;
@@ -167,7 +169,7 @@ export class CallEntries {
         rows.set(id, row);
         return row;
       });
-      await writeCache(session, rows);
+      await writeCache(session, [...rows]);
       return results;
     }, QUICK);
     for (const [index, { done }] of updates.entries()) done(results[index]);

@@ -40,8 +40,8 @@ export async function lockCache(session: Session, ids: readonly string[]): Promi
 }
 
 /** Inside a transaction. It locks in the order that `lockCache` does. */
-export function writeCache(session: Session, entries: ReadonlyMap<string, CacheRow>): Promise<void> {
-  const rows = Array.from(entries, ([id, row]) => [id, row.storedAt, row.expiresAt, row.encrypted, row.holder]);
+export function writeCache(session: Session, entries: readonly (readonly [string, CacheRow])[]): Promise<void> {
+  const rows = entries.map(([id, row]) => [id, row.storedAt, row.expiresAt, row.encrypted, row.holder]);
   rows.sort(([a], [b]) => byKey(String(a), String(b)));
   return insertRows(session, "cache", COLUMNS, rows, { key: ["id"], update: SELECTED.split(", ") });
 }

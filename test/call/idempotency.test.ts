@@ -148,3 +148,22 @@ describeServers("idempotency keys with %s away", (kind) => {
     await proxy.heal();
   });
 });
+
+it("remembers every key of 12,000 calls that end at the same moment", async () => {
+  const CALLS = 12_000;
+  const waiting = [];
+  const A = stub(
+    () =>
+      new Promise((resolve) => {
+        if (waiting.push(resolve) >= CALLS) for (const end of waiting) end({ outcome: "match" });
+      }),
+  );
+  const { verifier, verify } = await keyed("sqlite", { providers: { A }, deadlineMs: 60_000 });
+  await verifier.providers.set("A", { timeoutMs: 60_000 });
+  const callAll = () =>
+    Promise.all(Array.from({ length: CALLS }, (_, index) => verify({ idempotencyKey: `${index}` })));
+  await callAll();
+  A.answer = () => ({ outcome: "match" });
+  expect((await callAll()).filter(({ replayed }) => replayed)).toHaveLength(CALLS);
+  expect(A.hits).toBe(CALLS);
+});

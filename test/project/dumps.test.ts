@@ -19,7 +19,10 @@ describe.each(DATABASES)("stored dumps of %s", (kind) => {
 
   it.each(dumps)("%s opens whole, and carries on where it stopped", async (dump) => {
     const database = await freshDatabase(kind);
-    await database.sql(`-- ${dump}\n${read(dump)}`);
+    // MariaDB dumps a default without the brackets that Oracle's MySQL needs.
+    await database.sql(
+      `-- ${dump}\n${read(dump).replaceAll("DEFAULT utc_timestamp(3)", "DEFAULT (utc_timestamp(3))")}`,
+    );
     const stored = JSON.parse(read(dump.replace(".sql", ".json")));
     expect(await view(database.url)).toMatchObject(stored);
 

@@ -1,5 +1,5 @@
 // Finds single calls and attempts. A request id or a subject has an index. Any other filter walks the rows from the
-// newest down, in steps short enough to stall nothing.
+// newest down, in steps short enough to stall nothing. The index that it walks holds the source too.
 
 import { z } from "zod";
 import { append, byKey } from "../collections.js";

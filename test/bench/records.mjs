@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin, migrate } from "verimux";
 import { Hasher } from "../../build/hmac.js";
 import { Records } from "../../build/records/records.js";
-import { newRequestId, orderAt } from "../../build/records/request-id.js";
+import { newRequestId, orderAt, orderOf } from "../../build/records/request-id.js";
 import { lineOf, shardOf, splitByPeriod } from "../../build/records/sums.js";
 import { Database } from "../../build/store/database.js";
 import { appendSums, mergeSums } from "../../build/store/sums.js";
@@ -63,7 +63,8 @@ async function fillRows(kind, url) {
   const requestId = newRequestId(START + RARE_ROW * STEP_MS);
   await runSql(
     url,
-    `UPDATE verimux_ledger SET request_id = '${requestId}', subject = '${hashed("user-42")}', outcome = 'not_found'
+    `UPDATE verimux_ledger SET request_id = '${requestId}', call_order = ${orderOf(requestId)},
+      subject = '${hashed("user-42")}', outcome = 'not_found'
     WHERE call_order = ${orderAt(START + RARE_ROW * STEP_MS)};
     ${kind === "mysql" ? "ANALYZE TABLE" : "ANALYZE"} verimux_ledger`,
   );
@@ -180,7 +181,7 @@ async function measure(kind, defer) {
     "Calls by subject (20)": [() => some(calls.list({ subject: "user-42" }), 1), 5],
     "The ledger by request id (20)": [() => some(usage.ledger({ requestId }), 1), 5],
     "The newest 100 calls": [() => some(calls.list(), 100), 5],
-    "100 calls of one source": [() => calls.list({ source: "s7" }), 1],
+    "100 calls of one source": [() => some(calls.list({ source: "s7" }), Math.min(100, ROWS / SOURCES)), 3],
     "An outcome that one call had": [() => some(calls.list({ outcome: "not_found" }), 1), 1],
     "The ledger by a request id of 0.1.0": [() => some(usage.ledger({ requestId: crypto.randomUUID() }), 0), 1],
     "A month's calls by day (300)": [() => some(calls.report(), DAYS), 3],

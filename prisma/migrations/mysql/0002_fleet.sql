@@ -123,7 +123,7 @@ ALTER TABLE verimux_ledger
   ADD COLUMN outcome VARCHAR(32),
   ADD COLUMN subject VARCHAR(64);
 ALTER TABLE verimux_ledger
-  ADD INDEX verimux_ledger_order (call_order),
+  ADD INDEX verimux_ledger_order (call_order, source),
   ADD INDEX verimux_ledger_subject (subject, call_order);
 
 CREATE TABLE IF NOT EXISTS verimux_call (
@@ -139,7 +139,7 @@ CREATE TABLE IF NOT EXISTS verimux_call (
   call_ms INTEGER NOT NULL,
   outcome VARCHAR(32),
   subject VARCHAR(64),
-  INDEX verimux_call_order (call_order),
+  INDEX verimux_call_order (call_order, source),
   INDEX verimux_call_subject (subject, call_order)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 

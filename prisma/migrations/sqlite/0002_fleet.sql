@@ -133,7 +133,7 @@ ALTER TABLE verimux_ledger ADD COLUMN call_result TEXT;
 ALTER TABLE verimux_ledger ADD COLUMN call_ms INTEGER;
 ALTER TABLE verimux_ledger ADD COLUMN outcome TEXT;
 ALTER TABLE verimux_ledger ADD COLUMN subject TEXT;
-CREATE INDEX verimux_ledger_order ON verimux_ledger (call_order) WHERE call_order IS NOT NULL;
+CREATE INDEX verimux_ledger_order ON verimux_ledger (call_order, source) WHERE call_order IS NOT NULL;
 CREATE INDEX verimux_ledger_subject ON verimux_ledger (subject, call_order) WHERE subject IS NOT NULL;
 
 CREATE TABLE verimux_call (
@@ -150,7 +150,7 @@ CREATE TABLE verimux_call (
   outcome TEXT,
   subject TEXT
 );
-CREATE INDEX verimux_call_order ON verimux_call (call_order);
+CREATE INDEX verimux_call_order ON verimux_call (call_order, source);
 CREATE INDEX verimux_call_subject ON verimux_call (subject, call_order) WHERE subject IS NOT NULL;
 
 CREATE TABLE verimux_sums (

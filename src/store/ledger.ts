@@ -95,9 +95,11 @@ export async function keyAfter(session: Session, step: SearchStep, rows: number)
 
 /** The lowest and highest order of all calls that have a row. With none, `low` is above `high`. */
 export async function storedOrders(session: Session): Promise<{ low: number; high: number }> {
+  // For `min` or `max` under this condition, MariaDB reads the whole index.
   const ends = ["ledger", "call"].flatMap((name) =>
-    ["min", "max"].map(
-      (end) => sql`(SELECT ${raw(end)}(call_order) FROM ${session.dialect.table(name)} WHERE call_order IS NOT NULL)`,
+    ["ASC", "DESC"].map(
+      (direction) => sql`(SELECT call_order FROM ${session.dialect.table(name)} WHERE call_order IS NOT NULL
+        ORDER BY call_order ${raw(direction)} LIMIT 1)`,
     ),
   );
   const [row = []] = await session.query(sql`SELECT ${join(ends)}`);

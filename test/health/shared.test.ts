@@ -75,10 +75,16 @@ describe.each(DATABASES)("a fleet on %s", (kind) => {
     expect(status.providers[1].since.getTime()).toBeGreaterThan(before - 1000);
     expect((await admin.explain("shop")).providers).toMatchObject([{ share: 1 }, { share: 0, reason: "sick" }]);
 
+    const callUntilTold = (...types) =>
+      whileCalling(
+        () => calls(first, 2),
+        () => expect(told("provider").map(({ type }) => type)).toEqual(types),
+        20_000,
+      );
+    // The admin may know a poll sooner than the process that raises the alert, so B stays down until then.
+    await callUntilTold("provider_down");
     B.answer = matching;
-    const recovered = () =>
-      expect(told("provider").map(({ type }) => type)).toEqual(["provider_down", "provider_recovered"]);
-    await whileCalling(() => calls(first, 2), recovered, 20_000);
+    await callUntilTold("provider_down", "provider_recovered");
     await eventually(async () => expect([(await admin.status()).state, stateAt(idle, "B")]).toEqual(["ok", "healthy"]));
   });
 

@@ -24,7 +24,9 @@ const named = (dialect: Dialect, scope: RowScope, names: readonly string[]) =>
 
 function rowText(dialect: Dialect, scope: RowScope) {
   const columns = ROW_FIELDS[scope].map(({ column }) => column);
-  return raw(dialect.rowText([nameColumn(scope), ...columns], ["created_at", "updated_at"]));
+  // With no alias, MySQL names the column after the expression. The driver misreads a union's column whose name is
+  // over 250 bytes, and garbles all text that is not ASCII.
+  return raw(`${dialect.rowText([nameColumn(scope), ...columns], ["created_at", "updated_at"])} AS row_text`);
 }
 
 /** Held by every writer of rows, snapshots or history. */

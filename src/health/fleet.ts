@@ -1,4 +1,4 @@
-import { clearInterval, setImmediate, setInterval } from "node:timers";
+import { setImmediate } from "node:timers";
 import type { Outbox } from "../alerts/outbox.js";
 import type { AlertRecorder } from "../alerts/recorder.js";
 import type { ConfigCache } from "../config/cache.js";
@@ -6,7 +6,7 @@ import { versionOf } from "../config/row.js";
 import type { ErrorCode } from "../errors.js";
 import type { Limits } from "../limits/limits.js";
 import type { Logger } from "../log.js";
-import { atMost, FailureLog, Poller } from "../poller.js";
+import { atMost } from "../poller.js";
 import { BACKGROUND, type Database } from "../store/database.js";
 import { type GivenAnswer, Health, type OtherViews } from "./health.js";
 import { isInDoubt, ProviderAlerts } from "./reporting/provider-alerts.js";
@@ -16,16 +16,13 @@ import { composeStatus, type Status, type StatusInput } from "./reporting/status
 import { StoreAlerts } from "./reporting/store-alerts.js";
 import { Exchange } from "./sharing/exchange.js";
 import { SyncSchedule } from "./sharing/schedule.js";
+import { REVIEW_MS, SyncLoop } from "./sharing/sync.js";
 import { fleetState, MEMBER_MS } from "./sharing/verdict.js";
 import { type HealthKey, type HealthReport, keyOf, NEVER, type ProviderHealth, type Standing } from "./types.js";
 import type { ProviderView } from "./view.js";
 
 export type { GivenAnswer };
 
-/** While calls are being made. It is below the gap that the awake clock takes for a pause. */
-const TICK_MS = 20;
-/** Between reviews with nothing read or written, and at least between those of sources, of which there may be many. */
-const REVIEW_MS = 1000;
 /** How long `status` and `explain` wait for a fresh view: usually, and once the database is known to be away. */
 const REFRESH_MS = { usual: 2500, away: 300 };
 /** A view that could not be renewed for this long means that the database is away. */
@@ -44,7 +41,7 @@ export interface FleetContext {
   offered: ReadonlyMap<string, readonly string[]> | undefined;
 }
 
-/** Joins this process's health to the clock, the database and the alerts. Every `now` is monotonic. */
+/** Joins this process's health to the others' views, for the alerts and `status`. Every `now` is monotonic. */
 export class FleetHealth {
   readonly #context: FleetContext;
   readonly #health: Health;
@@ -54,15 +51,9 @@ export class FleetHealth {
   readonly #providerAlerts: ProviderAlerts;
   readonly #sourceAlerts: SourceAlerts;
   readonly #storeAlerts: StoreAlerts | undefined;
-  readonly #poller: Poller;
-  readonly #writeFailures: FailureLog;
-  #ticker: NodeJS.Timeout | undefined;
+  readonly #sync: SyncLoop;
   #notice: string | undefined;
-  #mustRead = false;
-  #isSyncing = false;
-  #isAway = false;
-  #stopped = false;
-  readonly #sourcesAt = { written: NEVER, reviewed: NEVER };
+  #sourcesReviewedAt = NEVER;
 
   constructor(context: FleetContext) {
     const { database, config, outbox, logger, serverless, offered } = context;
@@ -74,18 +65,26 @@ export class FleetHealth {
       },
       onNews: (news) => {
         this.#schedule.tell(news);
-        this.#wake();
+        this.#sync.wake();
       },
-      onAttempt: () => this.#wake(),
+      onAttempt: () => this.#sync.wake(),
+    });
+    this.#exchange = new Exchange(database, this.#health.id);
+    this.#sync = new SyncLoop({
+      exchange: this.#exchange,
+      schedule: this.#schedule,
+      sources: this.#sources,
+      logger,
+      serverless,
+      ownViews: (now) => this.#ownViews(now),
+      onTick: (now) => this.#tick(now),
+      onSynced: (now) => this.#review(now),
     });
     for (const [provider, products] of offered ?? []) for (const product of products) this.of(provider, product);
-    this.#exchange = new Exchange(database, this.#health.id);
     const reporting = { ...context, dateOf: this.#dateOf, versionOf: this.#versionOf };
     this.#providerAlerts = new ProviderAlerts(reporting);
     this.#sourceAlerts = new SourceAlerts(reporting);
     this.#storeAlerts = outbox.hasChannels && !serverless ? new StoreAlerts(reporting) : undefined;
-    this.#writeFailures = new FailureLog(logger, "share providers' health");
-    this.#poller = new Poller(REVIEW_MS, new FailureLog(logger, "follow providers' health"), () => this.#sync());
     config.onPoll((notices) => this.#polled(notices?.health));
     config.onRow((_, name, entry) => entry || this.#sources.remove(name), ["source"]);
   }
@@ -119,7 +118,7 @@ export class FleetHealth {
     else if (result === AT_LIMIT || isOutage(result, call, now)) this.#sources.count(source, result, now);
     else if (!call?.attempts.length) return;
     this.#schedule.called(now);
-    this.#wake();
+    this.#sync.wake();
   }
 
   /** One for each product that this process has called a provider for, and at least one for each provider. */
@@ -149,7 +148,7 @@ export class FleetHealth {
       calls: this.#sources.pool(sources.values(), outages.keys(), now),
       productOf: (provider) => offered?.get(provider)?.[0] ?? "id_2",
       isFull,
-      isAway: this.#isAway || limits.away || now - readAt > STALE_MS,
+      isAway: this.#sync.isAway || limits.away || now - readAt > STALE_MS,
       readAt: Math.max(readAt, 0),
       now,
       dateOf: this.#dateOf,
@@ -175,8 +174,7 @@ export class FleetHealth {
   /** For a process that is about to be frozen: shares what is due. */
   async flush(): Promise<void> {
     this.#reviewProviders(performance.now());
-    if (this.#schedule.hasNews) this.#schedule.hurry();
-    if (this.#isSyncing || this.#schedule.due(performance.now())) await this.#poller.run();
+    await this.#sync.flush();
   }
 
   /** Leaves what this process has seen for those that start later. It hands its alerts to the recorder at once. */
@@ -186,9 +184,7 @@ export class FleetHealth {
   }
 
   stop(): void {
-    this.#stopped = true;
-    this.#poller.stop();
-    clearInterval(this.#ticker);
+    this.#sync.stop();
   }
 
   readonly #dateOf = (at: number) => new Date(this.#context.now() - (performance.now() - at));
@@ -200,27 +196,16 @@ export class FleetHealth {
       .join();
   };
 
-  #wake(): void {
-    if (!this.#stopped) this.#ticker ??= setInterval(() => this.#tick(performance.now()), TICK_MS).unref();
-  }
-
-  #tick(now: number): void {
+  #tick(now: number): boolean {
     if (this.#context.limits.away) this.#storeAlerts?.failed(now);
-    const isBusy = this.#health.tick(now);
-    if (isBusy) this.#schedule.called(now);
-    if (isBusy || (!this.#context.serverless && this.#schedule.isActive(now))) {
-      if (!this.#isSyncing && !this.#isAway && this.#schedule.due(now)) void this.#poller.run();
-      return;
-    }
-    clearInterval(this.#ticker);
-    this.#ticker = undefined;
+    return this.#health.tick(now);
   }
 
   /** The configuration's poll is how an idle process hears of a change, and of an outage. */
   #polled(notice: string | undefined): void {
     const now = performance.now();
     if (notice === undefined) {
-      this.#isAway = true;
+      this.#sync.isAway = true;
       this.#storeAlerts?.failed(now);
       return;
     }
@@ -231,83 +216,37 @@ export class FleetHealth {
     // One that can be read may still refuse writes.
     if (this.#context.limits.away) this.#storeAlerts?.failed(now);
     else void this.#storeAlerts?.reached(notice !== before, now);
-    if (notice === before && !this.#isAway) return;
-    this.#mustRead = true;
-    void this.#poller.run();
+    if (notice !== before || this.#sync.isAway) void this.#sync.readNow();
   }
 
   #refresh(): Promise<void> {
-    this.#mustRead = true;
-    return atMost(this.#refreshMs, this.#poller.run());
+    return atMost(this.#refreshMs, this.#sync.readNow());
   }
 
   get #refreshMs(): number {
-    return this.#isAway ? REFRESH_MS.away : REFRESH_MS.usual;
-  }
-
-  async #sync(): Promise<void> {
-    const startedAt = performance.now();
-    const due = this.#isAway ? undefined : this.#schedule.due(startedAt);
-    this.#isSyncing = true;
-    try {
-      if (due === "write") await this.#write(startedAt);
-      if (due || this.#mustRead) await this.#read();
-    } finally {
-      this.#isSyncing = false;
-      this.#review(performance.now());
-    }
-  }
-
-  async #write(now: number): Promise<void> {
-    const sources = this.#sources;
-    const news = this.#schedule.writing(now);
-    const withSources = sources.isChanged && now - this.#sourcesAt.written >= REVIEW_MS;
-    if (withSources) {
-      sources.isChanged = false;
-      this.#sourcesAt.written = now;
-    }
-    try {
-      await this.#exchange.write(this.#ownViews(now), withSources ? sources.views() : undefined, news === "change");
-      this.#writeFailures.worked();
-    } catch (error) {
-      sources.isChanged ||= withSources;
-      this.#schedule.failed(news, performance.now());
-      if (!this.#stopped) this.#writeFailures.failed(error);
-    }
-  }
-
-  async #read(): Promise<void> {
-    this.#mustRead = false;
-    this.#schedule.reading(performance.now());
-    try {
-      await this.#exchange.read();
-      this.#isAway = false;
-    } catch (error) {
-      this.#isAway = true;
-      throw error;
-    }
+    return this.#sync.isAway ? REFRESH_MS.away : REFRESH_MS.usual;
   }
 
   #review(now: number): void {
-    if (this.#stopped || !this.#context.offered) return;
+    if (this.#sync.stopped || !this.#context.offered) return;
     const { sources, outages, readAt } = this.#exchange;
     // Nothing is new, and every wait that the last read began is over.
-    if (now - readAt > MEMBER_MS && !this.#isAway) return;
-    const others = this.#otherViews(!this.#isAway);
+    if (now - readAt > MEMBER_MS && !this.#sync.isAway) return;
+    const others = this.#otherViews(!this.#sync.isAway);
     this.#schedule.count(others, now);
     this.#health.follow(others, now);
     this.#reviewProviders(now);
-    if (now - this.#sourcesAt.reviewed < REVIEW_MS / 2) return;
-    this.#sourcesAt.reviewed = now;
+    if (now - this.#sourcesReviewedAt < REVIEW_MS / 2) return;
+    this.#sourcesReviewedAt = now;
     // An idle process does not hear the others, so it judges no source but those that it was already waiting on.
-    if (now - readAt > STALE_MS && !this.#isAway && !this.#sourceAlerts.isWaiting) return;
+    if (now - readAt > STALE_MS && !this.#sync.isAway && !this.#sourceAlerts.isWaiting) return;
     this.#sourceAlerts.review(this.#sources.pool(sources.values(), outages.keys(), now), outages, now);
-    this.#mustRead ||= this.#sourceAlerts.isWaiting && !this.#isAway;
+    this.#sync.mustRead ||= this.#sourceAlerts.isWaiting && !this.#sync.isAway;
     if (this.#sources.isChanged) this.#schedule.owe();
   }
 
   #reviewProviders(now: number): void {
-    if (!this.#stopped) this.#providerAlerts.review(this.#groups(now), now);
+    if (!this.#sync.stopped) this.#providerAlerts.review(this.#groups(now), now);
   }
 
   #ownViews(now: number): ProviderView[] {
